@@ -63,14 +63,14 @@ TEST_CASE("each dialect gives the adapter its SQL settings") {
   CHECK(config.unused.empty());
 }
 
-TEST_CASE("timeouts, the cache and the schema come from the file") {
+TEST_CASE("timeouts and the schema come from the file") {
   const auto native = configured(
       "connection_string=Driver=X\nlogin_timeout=3s\nquery_timeout=1m\nstatement_cache=5\n"
       "reset_sql=DISCARD ALL\nmax_lifetime=5m",
       dialect::native);
   CHECK(native.sql.login_timeout == lendpool::duration{3s});
   CHECK(native.sql.query_timeout == 60s);
-  CHECK(native.sql.statement_cache == 5);
+  CHECK(native.unused.at(0).key == "statement_cache");
   CHECK(native.sql.reset_sql == std::vector<std::string>{"DISCARD ALL"});
   CHECK(native.eviction.max_lifetime == 5min);
   CHECK(configured("url=Driver=X\nsocketTimeout=2500", dialect::druid).sql.network_timeout ==

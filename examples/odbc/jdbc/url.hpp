@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "../connection_string.hpp"
+#include "../detail/login.hpp"
 #include "../sql_options.hpp"
-#include "login.hpp"
 
 namespace lendpool::odbc::detail {
 
