@@ -1,5 +1,8 @@
 find_package(Catch2 REQUIRED)
 
+# Every test runs with the library's assertions on.
+add_compile_definitions(LENDPOOL_ASSERTIONS)
+
 if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
   add_library(lendpool_catch INTERFACE)
   target_link_libraries(lendpool_catch INTERFACE Catch2::Catch2WithMain)

@@ -1,9 +1,11 @@
 // Giving a pool another clock.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
-#include "detail/platform.hpp"
+#include "detail/platform/clocks.hpp"
+#include "detail/platform/wakeup.hpp"
 #include "duration.hpp"
 
 namespace lendpool {
@@ -53,7 +55,7 @@ template <steady Clock, class Duration>
 ticks time_left(std::chrono::time_point<Clock, Duration> deadline) noexcept {
   const ticks at = duration{deadline.time_since_epoch()}.nanoseconds();
   const ticks now = read_clock<Clock>();
-  return at == forever ? forever : greater(at, now) - now;
+  return at == forever ? forever : (std::max)(at, now) - now;
 }
 
 template <class Clock>

@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <utility>
 
-#include "detail/platform.hpp"
+#include "detail/platform/compiler.hpp"
 #include "duration.hpp"
 
 namespace lendpool {

@@ -1,7 +1,7 @@
 // Time and count limits that cannot overflow.
 #pragma once
 
-#include "detail/requirements.hpp"
+#include "detail/platform/compiler.hpp"
 
 #include <chrono>
 #include <compare>

@@ -10,8 +10,8 @@
 #include <string>
 #include <utility>
 
-#include "detail/platform.hpp"
-#include "detail/text.hpp"
+#include "detail/platform/compiler.hpp"
+#include "detail/support/text.hpp"
 
 namespace lendpool {
 

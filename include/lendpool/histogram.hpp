@@ -1,6 +1,7 @@
 // Distributions of time spans.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cmath>
@@ -64,7 +65,7 @@ class histogram {
     for (std::size_t i = 0; i < bucket_count; ++i) {
       seen += counts_[i];
       if (seen > 0 && static_cast<double>(seen) >= rank) {
-        return detail::lesser(bound(i), longest());
+        return (std::min)(bound(i), longest());
       }
     }
     return {};
@@ -75,10 +76,10 @@ class histogram {
   histogram since(const histogram& earlier) const noexcept {
     histogram added;
     for (std::size_t i = 0; i < bucket_count; ++i) {
-      added.counts_[i] = counts_[i] - detail::lesser(counts_[i], earlier.counts_[i]);
-      if (added.counts_[i] > 0) added.longest_ = detail::lesser(detail::bucket_bounds[i], longest_);
+      added.counts_[i] = counts_[i] - (std::min)(counts_[i], earlier.counts_[i]);
+      if (added.counts_[i] > 0) added.longest_ = (std::min)(detail::bucket_bounds[i], longest_);
     }
-    added.sum_ = sum_ - detail::lesser(sum_, earlier.sum_);
+    added.sum_ = sum_ - (std::min)(sum_, earlier.sum_);
     return added;
   }
 

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "clock.hpp"
-#include "detail/rate_limit.hpp"
+#include "detail/support/rate_limit.hpp"
 #include "observer.hpp"
 
 namespace lendpool {

@@ -4,8 +4,8 @@
 #include <ostream>
 #include <string>
 
+#include "detail/support/text.hpp"
 #include "detail/tasks/options.hpp"
-#include "detail/text.hpp"
 #include "observer.hpp"
 #include "stats.hpp"
 

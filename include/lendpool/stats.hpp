@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "detail/platform.hpp"
 #include "duration.hpp"
+#include "source_location.hpp"
 
 namespace lendpool {
 

@@ -1,6 +1,7 @@
 // Memory for slots. It grows with use, never moves, and is freed all at once.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <new>
 
@@ -24,7 +25,7 @@ struct cell_layout {
 class arena {
  public:
   arena(cell_layout layout, lender* owner) noexcept
-      : layout_(layout), alignment_(greater(layout.alignment, 2 * cache_line)), owner_(owner) {}
+      : layout_(layout), alignment_((std::max)(layout.alignment, 2 * cache_line)), owner_(owner) {}
   arena(const arena&) = delete;
   arena& operator=(const arena&) = delete;
   // By now every slot is vacant, and a vacant slot owns nothing.
@@ -37,8 +38,8 @@ class arena {
 
   /// Null if memory has run out.
   slot* take() noexcept {
-    const std::size_t most = greater<std::size_t>(chunk_bytes / layout_.size, 1);
-    if (vacant_.empty()) add(lesser(greater<std::size_t>(capacity_, 1), most));
+    const std::size_t most = std::max<std::size_t>(chunk_bytes / layout_.size, 1);
+    if (vacant_.empty()) add((std::min)(std::max<std::size_t>(capacity_, 1), most));
     return vacant_.pop_front();
   }
   void give_back(slot& s) noexcept { vacant_.insert_before(vacant_.front(), s); }

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "engine.hpp"
-#include "heap.hpp"
+#include "support/heap.hpp"
 
 namespace lendpool::detail {
 

@@ -2,6 +2,7 @@
 // again, and how objects move back. Like the core, it runs under the lock and calls no user code.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -190,7 +191,7 @@ class endpoint_router final : public router {
       endpoint_origin& e = as_endpoint(o);
       if (e.healthy() || e.marked != origin::mark::none) continue;
       if (!c.may_try(e) || is_being_tried(c, e)) continue;
-      ticks due = greater(e.tried_at, e.failed_at);
+      ticks due = (std::max)(e.tried_at, e.failed_at);
       for (ticks n = c.room() > 0 ? 1 : slowdown_when_full; n > 0; --n) {
         due = after(due, recheck_every_);
       }
@@ -254,7 +255,7 @@ class endpoint_router final : public router {
   bool retire_one(core& c, lane& l, const origin* from, ticks now) noexcept {
     if (now >= gather_at_) {
       c.gather(l, now);
-      gather_at_ = after(now, lesser(rebalance_every_, recheck_every_));
+      gather_at_ = after(now, (std::min)(rebalance_every_, recheck_every_));
     }
     for (slot& s : l.resting) {
       if (s.phase != phase::resting || (from && s.origin != from)) continue;

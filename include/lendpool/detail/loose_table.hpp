@@ -1,6 +1,7 @@
 // The slots that a hit may claim, and each thread's guess at which is free.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <new>
 
@@ -39,8 +40,8 @@ class loose_table {
   /// whose leases come back in order from other threads.
   LENDPOOL_INLINE slot* claim_nearby(hint& h) const noexcept {
     const std::uint32_t size = size_.load(std::memory_order_acquire);
-    std::uint32_t index = lesser(h.index, size);
-    for (std::uint32_t left = lesser(size, tries); left > 0; --left) {
+    std::uint32_t index = (std::min)(h.index, size);
+    for (std::uint32_t left = (std::min)(size, tries); left > 0; --left) {
       if (++index >= size) index = 0;
       if (slot& s = at(index); s.word.idle_to_leased()) {
         h.index = index;
@@ -95,7 +96,7 @@ class loose_table {
   }
 
   LENDPOOL_COLD bool grow(std::size_t wanted) noexcept {
-    const std::size_t capacity = greater(wanted, 2 * capacity_);
+    const std::size_t capacity = (std::max)(wanted, 2 * capacity_);
     if (capacity > INT32_MAX) return false;
     auto* entries = new (std::nothrow) atomic<slot*>[capacity];
     auto* grown = entries ? new (std::nothrow) block{entries, newest_} : nullptr;

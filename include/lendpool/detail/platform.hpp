@@ -1,47 +1,19 @@
-// Every compiler, ABI and operating-system shortcut, each beside a standard C++ path.
-// Define LENDPOOL_STANDARD_ONLY, in every translation unit, to take the standard paths.
+// The shortcuts of seats and of the pool's lock.
 #pragma once
 
-#include <atomic>
-#include <chrono>
-#include <condition_variable>
-#include <cstdint>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <mutex>
-#include <version>
 
-#include "../duration.hpp"
+#include "../source_location.hpp"
+#include "platform/fork.hpp"
+#include "platform/this_thread.hpp"
+#include "platform/wakeup.hpp"
 
-#if defined(__cpp_lib_source_location)
-#include <source_location>
-#endif
-
-#if defined(__linux__) && defined(__LP64__) && !defined(LENDPOOL_STANDARD_ONLY)
-#define LENDPOOL_LINUX 1
-#include <linux/futex.h>
+#if LENDPOOL_LINUX
 #include <linux/membarrier.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-#include <cerrno>
-#include <ctime>
-#else
-#define LENDPOOL_LINUX 0
-#endif
-
-// Not a shortcut: wherever fork() exists, a child must not touch its parent's objects.
-#if defined(__unix__) || defined(__APPLE__)
-#define LENDPOOL_FORKS 1
-#include <pthread.h>
-#else
-#define LENDPOOL_FORKS 0
-#endif
-
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-#define LENDPOOL_EXCEPTIONS 1
-#else
-#define LENDPOOL_EXCEPTIONS 0
 #endif
 
 #if LENDPOOL_EXCEPTIONS && LENDPOOL_LINUX && defined(__GLIBCXX__)
@@ -51,102 +23,7 @@
 #define LENDPOOL_ITANIUM_EH 0
 #endif
 
-// GCC takes all code around an unconditional call of a cold function for cold too, so nothing that
-// is inlined into users' code may make one.
-#if defined(__GNUC__) && !defined(LENDPOOL_STANDARD_ONLY)
-#define LENDPOOL_INLINE [[gnu::always_inline]] inline
-#define LENDPOOL_NOINLINE [[gnu::noinline]]
-#define LENDPOOL_COLD [[gnu::cold, gnu::noinline]]
-#else
-#define LENDPOOL_INLINE inline
-#define LENDPOOL_NOINLINE
-#define LENDPOOL_COLD
-#endif
-
-// Not a shortcut: what must be one and the same in every shared library, whatever each one hides.
-#if defined(__GNUC__) && !defined(_WIN32)
-#define LENDPOOL_SHARED [[gnu::visibility("default")]]
-#else
-#define LENDPOOL_SHARED
-#endif
-
-namespace lendpool {
-
-#if defined(__cpp_lib_source_location)
-using std::source_location;
-#else
-/// Stands in for `std::source_location`, which Clang has only from version 15.
-class source_location {
- public:
-  static constexpr source_location current(const char* file = __builtin_FILE(),
-                                           const char* function = __builtin_FUNCTION(),
-                                           unsigned line = __builtin_LINE()) noexcept {
-    source_location here;
-    here.file_ = file;
-    here.function_ = function;
-    here.line_ = line;
-    return here;
-  }
-  constexpr const char* file_name() const noexcept { return file_; }
-  constexpr const char* function_name() const noexcept { return function_; }
-  constexpr std::uint_least32_t line() const noexcept {
-    return static_cast<std::uint_least32_t>(line_);
-  }
-
- private:
-  const char* file_ = "";
-  const char* function_ = "";
-  std::uintptr_t line_ = 0;
-};
-#endif
-
-namespace detail {
-
-/// The one name for atomics, so that a model checker can replace them.
-#if defined(LENDPOOL_ATOMIC)
-template <class T>
-using atomic = LENDPOOL_ATOMIC<T>;
-#else
-template <class T>
-using atomic = std::atomic<T>;
-#endif
-
-inline constexpr std::size_t cache_line = 64;
-
-/// `[[likely]]` for one term of a condition, which GCC otherwise judges for itself.
-LENDPOOL_INLINE bool usually(bool condition) noexcept {
-#if defined(__GNUC__) && !defined(LENDPOOL_STANDARD_ONLY)
-  return __builtin_expect(condition, true);
-#else
-  return condition;
-#endif
-}
-
-LENDPOOL_INLINE bool rarely(bool condition) noexcept { return !usually(!condition); }
-
-inline ticks precise_now() noexcept { return to_ticks(std::chrono::steady_clock::now()); }
-
-/// A cheaper reading of the same clock, which may be behind by `coarse_lag()`.
-LENDPOOL_INLINE ticks coarse_now() noexcept {
-#if LENDPOOL_LINUX
-  timespec now;
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return now.tv_sec * second + now.tv_nsec;
-#else
-  return precise_now();
-#endif
-}
-
-inline ticks coarse_lag() noexcept {
-#if LENDPOOL_LINUX
-  timespec step{};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &step);
-  // It is set at each tick, to the last whole step before that tick.
-  return 2 * (step.tv_sec * second + step.tv_nsec);
-#else
-  return 0;
-#endif
-}
+namespace lendpool::detail {
 
 /// Tells whether an exception is unwinding the stack of the thread that called `locate`.
 class unwind_watch {
@@ -240,64 +117,6 @@ inline void heavy_fence() noexcept {
 #endif
 }
 
-inline bool on_fork_in_child([[maybe_unused]] void (*handler)()) noexcept {
-#if LENDPOOL_FORKS
-  return pthread_atfork(nullptr, nullptr, handler) == 0;
-#else
-  return true;
-#endif
-}
-
-/// A counter that goes up in the child of each fork().
-inline const std::atomic<unsigned>& fork_count() noexcept {
-  static constinit std::atomic<unsigned> count{0};
-  [[maybe_unused]] static const bool registered =
-      on_fork_in_child([] { count.fetch_add(1, std::memory_order_relaxed); });
-  return count;
-}
-
-/// Tells the child of a fork that the objects and threads of a pool are its parent's.
-class fork_watch {
- public:
-  /// Called under the owner's lock, when there is first something to inherit.
-  void start() noexcept {
-    if (started_in_.load(std::memory_order_relaxed) != nowhere) return;
-    started_in_.store(here(), std::memory_order_relaxed);
-  }
-  LENDPOOL_INLINE bool forked() const noexcept {
-    const unsigned started_in = started_in_.load(std::memory_order_relaxed);
-    if (usually(started_in == here())) return false;
-    return started_in != nowhere;
-  }
-
- private:
-  static constexpr unsigned nowhere = ~0U;
-  LENDPOOL_INLINE unsigned here() const noexcept { return count_.load(std::memory_order_relaxed); }
-
-  const std::atomic<unsigned>& count_ = fork_count();
-  std::atomic<unsigned> started_in_{nowhere};
-};
-
-/// Names the calling thread for `top` and debuggers, where the system allows it.
-inline void name_this_thread([[maybe_unused]] const char* name) noexcept {
-#if LENDPOOL_LINUX
-  char cut[16] = {};
-  std::snprintf(cut, sizeof cut, "%.15s", name);
-  pthread_setname_np(pthread_self(), cut);
-#endif
-}
-
-/// One turn of a busy wait. It leaves the core's resources to its other hardware thread.
-LENDPOOL_INLINE void cpu_pause() noexcept {
-#if defined(__GNUC__) && defined(__x86_64__) && !defined(LENDPOOL_STANDARD_ONLY)
-  __builtin_ia32_pause();
-#elif defined(__GNUC__) && defined(__aarch64__) && !defined(LENDPOOL_STANDARD_ONLY)
-  __asm__ __volatile__("isb");
-#else
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-#endif
-}
-
 /// Guards short sections that run no user code.
 #if LENDPOOL_LINUX
 // Unlocking is a plain store, which halves the cost of std::mutex. The store can overwrite the
@@ -349,72 +168,4 @@ class mutex {
 using mutex = std::mutex;
 #endif
 
-/// Wakes one sleeping thread. That thread may destroy it as soon as its wait returns true.
-class wakeup {
- public:
-#if LENDPOOL_LINUX
-  void send() noexcept {
-    // The kernel uses the address only as a key, so the wake may come after the destructor.
-    void* key = &state_;
-    if (state_.exchange(sent, std::memory_order_release) == asleep) {
-      syscall(SYS_futex, key, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
-    }
-  }
-
-  /// Takes the wake-up and returns true, or returns false at `deadline`.
-  bool wait_until(ticks deadline) noexcept {
-    const timespec until{greater<ticks>(deadline, 0) / second,
-                         greater<ticks>(deadline, 0) % second};
-    while (state_.exchange(asleep, std::memory_order_acquire) != sent) {
-      if (deadline != forever && precise_now() >= deadline) return false;
-      syscall(SYS_futex, &state_, FUTEX_WAIT_BITSET_PRIVATE, asleep,
-              deadline == forever ? nullptr : &until, nullptr, FUTEX_BITSET_MATCH_ANY);
-    }
-    return true;
-  }
-
-  /// By the waiting thread, before it polls `looks_sent`: `send` need not call the kernel.
-  void stay_awake() noexcept {
-    std::uint32_t expected = asleep;
-    state_.compare_exchange_strong(expected, unused, std::memory_order_relaxed);
-  }
-  bool looks_sent() const noexcept { return state_.load(std::memory_order_relaxed) == sent; }
-
- private:
-  static constexpr std::uint32_t unused = 0, asleep = 1, sent = 2;
-  atomic<std::uint32_t> state_{unused};
-#else
-  void send() noexcept {
-    const std::lock_guard lock{mutex_};
-    sent_ = true;
-    changed_.notify_one();
-  }
-
-  /// Takes the wake-up and returns true, or returns false at `deadline`.
-  bool wait_until(ticks deadline) noexcept {
-    std::unique_lock lock{mutex_};
-    while (!sent_) {
-      const ticks now = precise_now();
-      if (now >= deadline) return false;
-      // Standard libraries overflow on far deadlines.
-      changed_.wait_until(lock, to_time_point(lesser(deadline, now + 86'400 * second)));
-    }
-    sent_ = false;
-    return true;
-  }
-
-  void stay_awake() noexcept {}
-  bool looks_sent() noexcept {
-    const std::lock_guard lock{mutex_};
-    return sent_;
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool sent_ = false;
-#endif
-};
-
-}  // namespace detail
-}  // namespace lendpool
+}  // namespace lendpool::detail

@@ -1,15 +1,18 @@
 // The slot: one atomic word beside each object. A hit touches nothing else that is shared.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <memory>
 #include <stop_token>
 
+#include "../duration.hpp"
+#include "../source_location.hpp"
 #include "../stats.hpp"
-#include "list.hpp"
-#include "platform.hpp"
+#include "platform/atomic.hpp"
 #include "seat.hpp"
+#include "support/list.hpp"
 
 namespace lendpool::detail {
 
@@ -166,7 +169,7 @@ struct slot {
 
 /// A slot and its object, on cache lines of their own.
 template <class T>
-struct alignas(greater(cache_line, alignof(T))) cell : slot {
+struct alignas((std::max)(cache_line, alignof(T))) cell : slot {
   cell() noexcept {}  // NOLINT(modernize-use-equals-default): the union would delete it
   union {
     T object;

@@ -1,6 +1,7 @@
 // The eviction policy: when an object that still works should be retired.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <concepts>
 #include <cstdint>
@@ -130,8 +131,8 @@ struct either_eviction {
   timed_eviction limits() const {
     const timed_eviction a = limits_of(first);
     const timed_eviction b = limits_of(second);
-    return {lesser(a.idle_timeout, b.idle_timeout), lesser(a.max_lifetime, b.max_lifetime),
-            lesser(a.max_uses, b.max_uses)};
+    return {(std::min)(a.idle_timeout, b.idle_timeout), (std::min)(a.max_lifetime, b.max_lifetime),
+            (std::min)(a.max_uses, b.max_uses)};
   }
 
   template <class T>
@@ -142,7 +143,7 @@ struct either_eviction {
 
   duration sweep_every() const {
     if constexpr (has_sweep_every<First> && has_sweep_every<Second>) {
-      return lesser<duration>(first.sweep_every(), second.sweep_every());
+      return std::min<duration>(first.sweep_every(), second.sweep_every());
     } else if constexpr (has_sweep_every<First>) {
       return first.sweep_every();
     } else if constexpr (has_sweep_every<Second>) {

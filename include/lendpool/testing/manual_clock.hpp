@@ -150,9 +150,9 @@ class manual_clock {
 
     bool fire_next_timers(detail::ticks limit) {
       detail::ticks next = detail::forever;
-      for (const sleeper* s : sleepers) next = detail::lesser(next, s->deadline);
+      for (const sleeper* s : sleepers) next = (std::min)(next, s->deadline);
       if (next > limit || next == detail::forever) return false;
-      time = detail::greater(time.load(), next);
+      time = (std::max)(time.load(), next);
       fired += release_if(false, [&](const sleeper& s) { return s.deadline <= time; });
       return true;
     }

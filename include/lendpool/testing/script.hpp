@@ -1,6 +1,7 @@
 // A factory and a validator whose every call a test decides, and which notice misuse.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <deque>
 #include <functional>
@@ -124,7 +125,7 @@ class script {
 
     result<scripted_object> create(const context& c) {
       std::unique_lock lock{mutex};
-      peak = detail::greater(peak, ++live);
+      peak = (std::max)(peak, ++live);
       const action a = begin(hook::create);
       lock.unlock();
       bool passed = false;

@@ -133,8 +133,9 @@ std::vector<fs::path> covered_headers() {
   std::vector<fs::path> all{fs::directory_iterator{detail / "tasks"}, fs::directory_iterator{}};
   all.insert(all.end(), fs::directory_iterator{detail / "future"}, fs::directory_iterator{});
   std::sort(all.begin(), all.end());
-  all.insert(all.begin(), {detail / "slot.hpp", detail / "seat.hpp", detail / "core/slots.hpp",
-                           detail / "loose_table.hpp", detail / "platform.hpp"});
+  all.insert(all.begin(),
+             {detail / "slot.hpp", detail / "seat.hpp", detail / "core/slots.hpp",
+              detail / "loose_table.hpp", detail / "platform.hpp", detail / "platform/wakeup.hpp"});
   return all;
 }
 

@@ -1,6 +1,8 @@
 // The core: what the pool's owner can do to it, and ask of it.
 #pragma once
 
+#include <algorithm>
+
 #include "core.hpp"
 
 namespace lendpool::detail {
@@ -15,10 +17,12 @@ LENDPOOL_COLD inline void core::configure(const detail::rules& r, ticks now) noe
     }
   }
   rules_ = r;
-  const ticks shortest = lesser(lesser(r.idle_timeout, r.max_lifetime),
-                                lesser(r.leak_after, lesser(r.keep_alive, r.inspect_every)));
-  loose_for_ = shortest == forever ? forever : lesser(shortest / 8, second);
-  if (limits_idle_ || r.max_idle < r.max_size) loose_for_ = lesser(loose_for_, 100 * millisecond);
+  const ticks shortest =
+      (std::min)((std::min)(r.idle_timeout, r.max_lifetime),
+                 (std::min)(r.leak_after, (std::min)(r.keep_alive, r.inspect_every)));
+  loose_for_ = shortest == forever ? forever : (std::min)(shortest / 8, second);
+  if (limits_idle_ || r.max_idle < r.max_size)
+    loose_for_ = (std::min)(loose_for_, 100 * millisecond);
   keeps_time_ = loose_for_ != forever || r.probes || r.inspects || r.watched;
   sweep(now);
   tend(now);
@@ -154,8 +158,8 @@ LENDPOOL_NOINLINE inline void core::add_stats(const lane& l, pool_stats& into,
   into.min_idle += l.min_idle;
   into.backend_failing = into.backend_failing || failing(l);
   if (!alone) return;
-  into.max_size = lesser(l.max_size, rules_.max_size);
-  into.max_idle = lesser(l.max_idle, rules_.max_idle);
+  into.max_size = (std::min)(l.max_size, rules_.max_size);
+  into.max_idle = (std::min)(l.max_idle, rules_.max_idle);
   into.suspended = suspended_;
   into.closed = closed_;
 }

@@ -2,6 +2,7 @@
 // an event and the time, and leaves jobs to run, waiters to signal and a time to be woken.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -90,7 +91,7 @@ class core {
 
   // Time: upkeep.hpp.
 
-  ticks wake_at() const noexcept { return lesser(alarm_at_, sweep_at_); }
+  ticks wake_at() const noexcept { return (std::min)(alarm_at_, sweep_at_); }
   void tick(ticks now) noexcept;
   /// Sweeps now. Until `end_maintenance`, a pool without workers may start upkeep jobs.
   void begin_maintenance(ticks now) noexcept;
@@ -205,10 +206,10 @@ class core {
   bool retire_if_worn(slot& s, ticks now) noexcept;
   ticks expiry(const slot& s) const noexcept;
   std::size_t counted() const noexcept {
-    return size_ - excused_ - lesser(stuck_, rules_.max_stuck);
+    return size_ - excused_ - (std::min)(stuck_, rules_.max_stuck);
   }
   std::size_t counted(const lane& l) const noexcept {
-    return l.size - lesser(l.stuck, rules_.max_stuck);
+    return l.size - (std::min)(l.stuck, rules_.max_stuck);
   }
   std::size_t room_in(const lane& l) const noexcept { return surplus(l.max_size, counted(l)); }
   bool is_full(const lane& l) const noexcept { return room() == 0 || room_in(l) == 0; }

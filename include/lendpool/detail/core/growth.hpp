@@ -1,6 +1,7 @@
 // How many creates a queue of waiters deserves.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "../../duration.hpp"
@@ -13,12 +14,12 @@ namespace lendpool::detail {
 class growth {
  public:
   /// How long a hook may run before the pool stops counting on it.
-  ticks patience() const noexcept { return greater(300 * millisecond, 3 * create_time_); }
+  ticks patience() const noexcept { return (std::max)(300 * millisecond, 3 * create_time_); }
 
   void note_create(ticks took, ticks now) noexcept {
     if (known_) {
       // One create that hung must not teach the pool to put up with hangs.
-      create_time_ += (lesser(took, patience()) - create_time_) / 4;
+      create_time_ += ((std::min)(took, patience()) - create_time_) / 4;
     } else {
       known_ = true;
       create_time_ = took;
@@ -40,11 +41,11 @@ class growth {
       absorbed_ = static_cast<std::size_t>(static_cast<double>(returns_) * share);
       watch_from(now);
     }
-    return greater<std::size_t>(surplus(unserved, absorbed_), 1);
+    return std::max<std::size_t>(surplus(unserved, absorbed_), 1);
   }
 
   ticks next_look() const noexcept {
-    return known_ ? after(since_, greater(create_time_ / 8, millisecond)) : forever;
+    return known_ ? after(since_, (std::max)(create_time_ / 8, millisecond)) : forever;
   }
 
  private:

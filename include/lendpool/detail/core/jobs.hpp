@@ -1,13 +1,16 @@
 // The core: jobs that begin, end, or take too long, and what that says of their origin.
 #pragma once
 
+#include <algorithm>
+
 #include "core.hpp"
 
 namespace lendpool::detail {
 
 inline std::size_t core::jobs_ready() const noexcept {
-  return lesser(queued_, surplus(most_creates_and_probes, prompt_jobs_)) +
-         lesser(queued_destroys_, surplus(most_destroys, prompt_destroys_)) + (to_tend_ ? 1 : 0);
+  return (std::min)(queued_, surplus(most_creates_and_probes, prompt_jobs_)) +
+         (std::min)(queued_destroys_, surplus(most_destroys, prompt_destroys_)) +
+         (to_tend_ ? 1 : 0);
 }
 
 inline void core::claim_destroy(slot& s) noexcept {
@@ -33,7 +36,7 @@ LENDPOOL_COLD inline void core::begin(job& j, slot& s, ticks now) noexcept {
   j.kind = s.phase;
   j.started = now;
   j.deadline = after(now, j.kind == phase::creating ? rules_.create_timeout : rules_.hook_timeout);
-  j.overdue_at = lesser(j.deadline, after(now, lane_of(s).growth.patience()));
+  j.overdue_at = (std::min)(j.deadline, after(now, lane_of(s).growth.patience()));
   j.trust = s.origin->trust;
   j.trial = !s.origin->healthy();
   running_.push_back(j);
@@ -44,7 +47,7 @@ LENDPOOL_COLD inline void core::begin(job& j, slot& s, ticks now) noexcept {
 inline void core::begin_first_probe(job& j, ticks now) noexcept {
   if (j.stuck) return;
   j.deadline = after(now, rules_.hook_timeout);
-  j.overdue_at = lesser(j.overdue_at, j.deadline);
+  j.overdue_at = (std::min)(j.overdue_at, j.deadline);
   wake_by(j.deadline);
 }
 
@@ -111,7 +114,7 @@ LENDPOOL_COLD inline void core::created(job& j, ticks now) noexcept {
   ++l.counters.created;
   ++l.made;
   l.failed_probes_in_a_row = 0;
-  l.growth.note_create(lesser(now - j.started, rules_.create_timeout), now);
+  l.growth.note_create((std::min)(now - j.started, rules_.create_timeout), now);
   s.created_at = s.idle_since = now;
   s.jitter = draw();
   s.brand_new = true;
@@ -239,7 +242,7 @@ inline void core::note_overdue(job& j, ticks now) noexcept {
 
   if (j.kind == phase::creating && (o.stalls == 0 || j.trial)) {
     // The second create starts at once, and later ones ever more slowly: each takes a slot.
-    o.stalls = lesser<std::uint8_t>(static_cast<std::uint8_t>(o.stalls + 1), 4);
+    o.stalls = std::min<std::uint8_t>(static_cast<std::uint8_t>(o.stalls + 1), 4);
     o.retry_at = after(now, l.growth.patience() * ((1 << (o.stalls - 1)) - 1));
   } else if (j.kind == phase::probing || j.kind == phase::keeping_alive) {
     o.silent = true;

@@ -1,6 +1,8 @@
 // The core: loans, and the ways in which they end.
 #pragma once
 
+#include <algorithm>
+
 #include "core.hpp"
 
 namespace lendpool::detail {
@@ -16,8 +18,9 @@ inline slot* core::take(lane& l, ticks now, bool lenient) noexcept {
 /// The waiters must have been served.
 LENDPOOL_NOINLINE inline slot* core::take_any(lane& l, ticks now, bool lenient) noexcept {
   if (suspended_ || l.waiters.has_firm()) return nullptr;
-  const ticks trust = lenient && l.waiters.empty() ? greater(rules_.probe_after, rules_.keep_alive)
-                                                   : rules_.probe_after;
+  const ticks trust = lenient && l.waiters.empty()
+                          ? (std::max)(rules_.probe_after, rules_.keep_alive)
+                          : rules_.probe_after;
   // Resting slots come first, because looking at loose ones recalls other threads' leases.
   do {
     if (slot* s = take_resting(l, now, trust)) return s;
@@ -70,9 +73,9 @@ LENDPOOL_NOINLINE inline void core::lend(slot& s, phase as, ticks now) noexcept 
   move(s, phase::loose);
   s.hit_until = forever;
   if (keeps_time()) {
-    const ticks fresh_for = lesser(rules_.idle_timeout, rules_.probe_after);
-    s.hit_until = lesser(expiry(s), after(now, fresh_for)) - rules_.slack - 1;
-    sweep_by(lesser(expiry(s), after(now, loose_for_)));
+    const ticks fresh_for = (std::min)(rules_.idle_timeout, rules_.probe_after);
+    s.hit_until = (std::min)(expiry(s), after(now, fresh_for)) - rules_.slack - 1;
+    sweep_by((std::min)(expiry(s), after(now, loose_for_)));
   }
   s.word.held_to_leased();
 }
@@ -113,7 +116,7 @@ inline void core::suspect(slot& s) noexcept {
 
 LENDPOOL_NOINLINE inline void core::unclaim(slot& s, ticks now) noexcept {
   s.close_to_hits();
-  s.idle_since = greater(s.idle_since, s.proven_at.get());
+  s.idle_since = (std::max)(s.idle_since, s.proven_at.get());
   put(s, now);
   dispatch(lane_of(s), now);
 }

@@ -1,12 +1,13 @@
 // Where objects come from, and how it has been behaving.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 
 #include "../../error.hpp"
-#include "../list.hpp"
+#include "../support/list.hpp"
 
 namespace lendpool::detail {
 
@@ -17,8 +18,8 @@ inline constexpr ticks backoff_cap = 200 * millisecond;
 
 /// The pause after `failures` failed creates in a row: doubling, less up to a quarter.
 constexpr ticks backoff(std::uint64_t failures, std::uint8_t jitter) noexcept {
-  const auto doublings = lesser<std::uint64_t>(failures - 1, 16);
-  const ticks full = lesser(backoff_floor << doublings, backoff_cap);
+  const auto doublings = std::min<std::uint64_t>(failures - 1, 16);
+  const ticks full = (std::min)(backoff_floor << doublings, backoff_cap);
   return full - full / 1024 * jitter;
 }
 

@@ -1,6 +1,8 @@
 // The core: callers that join the line, and who is served when.
 #pragma once
 
+#include <algorithm>
+
 #include "core.hpp"
 
 namespace lendpool::detail {
@@ -44,7 +46,7 @@ inline bool core::take_for(waiter& w, ticks now) noexcept {
 inline void core::enqueue(waiter& w, bool newcomer, ticks now) noexcept {
   lane& l = *w.lane;
   if (newcomer && w.patient &&
-      queue_overflows(l, l.waiters.size() + 1, lesser(l.max_size, rules_.max_size))) {
+      queue_overflows(l, l.waiters.size() + 1, (std::min)(l.max_size, rules_.max_size))) {
     return fail(w, errc::queue_full);
   }
   if (w.patient && now >= w.deadline) return;

@@ -1,6 +1,8 @@
 // The core: moving slots between phases, and judging whether one is fit to lend.
 #pragma once
 
+#include <algorithm>
+
 #include "core.hpp"
 
 namespace lendpool::detail {
@@ -62,7 +64,7 @@ inline void core::store(lane& l, slot& s) noexcept {
 LENDPOOL_INLINE void core::rest(slot& s, ticks now) noexcept {
   lane& l = lane_of(s);
   s.phase == phase::lent ? move(l, s, phase::lent, phase::resting) : move(s, phase::resting);
-  l.newest_proof = greater(l.newest_proof, s.proven_at.get());
+  l.newest_proof = (std::max)(l.newest_proof, s.proven_at.get());
   if (loose_for_ == forever) return;
   if (inspect_at_ == forever && rules_.inspect_every != forever) {
     inspect_at_ = after(now, rules_.inspect_every);
@@ -137,7 +139,7 @@ inline ticks core::expiry(const slot& s) const noexcept {
 
 inline bool core::proven(const slot& s, ticks now, ticks trust) const noexcept {
   return !rules_.probes || (s.trust == s.origin->trust &&
-                            greater<ticks>(now + rules_.slack - s.proven_at.get(), 0) < trust);
+                            std::max<ticks>(now + rules_.slack - s.proven_at.get(), 0) < trust);
 }
 
 /// Any resting slot that needs no probe.
@@ -150,7 +152,7 @@ inline slot* core::find_proven(lane& l, ticks now, ticks trust) noexcept {
   for (slot* s = l.resting.back(); s; s = l.resting.prev(*s)) {
     if (s->phase != phase::resting) continue;
     if (proven(*s, now, trust)) return s;
-    if (s->trust == s->origin->trust) newest = greater(newest, s->proven_at.get());
+    if (s->trust == s->origin->trust) newest = (std::max)(newest, s->proven_at.get());
   }
   l.newest_proof = newest;
   return nullptr;
@@ -183,7 +185,7 @@ LENDPOOL_NOINLINE inline bool core::pull(lane& l, ticks now) noexcept {
     if (s.seat ? s.seat->recall() : s.word.recall()) {
       s.close_to_hits();
       // A hit does not time its return. The loan was short, or a sweep would have recalled it.
-      s.idle_since = greater(s.idle_since, s.proven_at.get());
+      s.idle_since = (std::max)(s.idle_since, s.proven_at.get());
       put(s, now);
       return true;
     }

@@ -1,6 +1,8 @@
 // The core: which probes and creates to start for the demand that idle objects cannot meet.
 #pragma once
 
+#include <algorithm>
+
 #include "core.hpp"
 
 namespace lendpool::detail {
@@ -18,7 +20,7 @@ LENDPOOL_NOINLINE inline void core::dispatch_fully(lane& l, ticks now) noexcept 
     }
   }
   // `warm_up` must get to see its object, or it would have one made after another.
-  const std::size_t max_idle = greater<std::size_t>(l.max_idle, l.warming > 0 ? 1 : 0);
+  const std::size_t max_idle = std::max<std::size_t>(l.max_idle, l.warming > 0 ? 1 : 0);
   while (surplus(l.count(phase::resting), l.waiters.size()) > max_idle) {
     retire_coldest(l, destroy_reason::max_idle);
   }
@@ -29,7 +31,7 @@ LENDPOOL_COLD inline void core::supply(lane& l, ticks now) noexcept {
   const bool has_proven = !l.waiters.empty() && find_proven(l, now, rules_.probe_after);
   // One whose own job was written off cannot take another object before its hook returns.
   const std::size_t waiting =
-      l.waiters.size() + lesser(l.working, l.creates_counted_on + l.probes_counted_on);
+      l.waiters.size() + (std::min)(l.working, l.creates_counted_on + l.probes_counted_on);
   std::size_t unserved = surplus(waiting, has_proven ? l.count(phase::resting) : 0);
   if (!has_proven) start_probes(l, unserved, now);
   // After two dead objects in a row, a new one is the better bet.
@@ -39,7 +41,7 @@ LENDPOOL_COLD inline void core::supply(lane& l, ticks now) noexcept {
   }
 
   l.owed = l.owed && l.creates_counted_on + l.spare() == 0 && room_in(l) > 0;
-  if (l.owed) unserved = greater<std::size_t>(unserved, 1);
+  if (l.owed) unserved = std::max<std::size_t>(unserved, 1);
 
   if (unserved == 0) l.growth.note_no_demand();
   // A sharer can make room.
@@ -48,7 +50,7 @@ LENDPOOL_COLD inline void core::supply(lane& l, ticks now) noexcept {
   while (l.creates_counted_on < wanted && may_grow() &&
          (may_start_upkeep() || !l.waiters.empty())) {
     origin* o = choose_origin(l, now);
-    const std::size_t creates = lesser(wanted - l.creates_counted_on, room_in(l));
+    const std::size_t creates = (std::min)(wanted - l.creates_counted_on, room_in(l));
     if (!o || (sharer_ && !sharer_->admit(*this, l, creates, unserved))) break;
     l.owed = false;
     if (!start_create(*o, true, now)) break;
@@ -99,11 +101,11 @@ inline std::size_t core::creates_wanted(lane& l, std::size_t unserved, ticks now
   while (room() > 0 && l.spare() < l.min_idle && pull(l, now)) {
   }
   std::size_t short_by = surplus(l.min_idle, l.spare());
-  if (l.warming > 0 && l.objects() == 0) short_by = greater<std::size_t>(short_by, 1);
+  if (l.warming > 0 && l.objects() == 0) short_by = std::max<std::size_t>(short_by, 1);
   if (short_by == 0) l.refilling = false;
   if (!may_start_upkeep()) return for_waiters;
   if (l.refilling || l.warming > 0) return for_waiters + short_by;
-  return greater(for_waiters, lesser<std::size_t>(short_by, 1));
+  return (std::max)(for_waiters, std::min<std::size_t>(short_by, 1));
 }
 
 inline bool core::may_try(const origin& o) const noexcept {
@@ -127,7 +129,7 @@ LENDPOOL_COLD inline slot* core::start_create(origin& o, bool counted_on, ticks 
   lane& l = *o.lane;
   std::exception_ptr thrown;
   if (l.storage && l.size >= l.reserved) {
-    const std::size_t count = lesser(2 * l.size + 1, greater(rules_.max_size, l.size + 1));
+    const std::size_t count = (std::min)(2 * l.size + 1, (std::max)(rules_.max_size, l.size + 1));
     thrown = thrown_by([&] { l.storage->reserve(count); });
     if (!thrown) l.reserved = count;
   }
@@ -207,7 +209,7 @@ LENDPOOL_COLD inline bool core::fails_fast(const lane& l, ticks now) const noexc
 }
 
 LENDPOOL_COLD inline bool core::failing(const lane& l) const noexcept {
-  if (l.count(phase::lent) + l.count(phase::loose) >= lesser(l.max_size, rules_.max_size))
+  if (l.count(phase::lent) + l.count(phase::loose) >= (std::min)(l.max_size, rules_.max_size))
     return false;
   for (const origin& o : l.origins) {
     if (o.healthy()) return false;

@@ -1,6 +1,8 @@
 // The core: what happens because time has passed.
 #pragma once
 
+#include <algorithm>
+
 #include "core.hpp"
 
 namespace lendpool::detail {
@@ -12,7 +14,7 @@ inline void core::wake_by(ticks when) noexcept {
 }
 
 inline void core::sweep_by(ticks when) noexcept {
-  when = greater(when, no_sweep_before_);
+  when = (std::max)(when, no_sweep_before_);
   if (when >= sweep_at_) return;
   sweep_at_ = when;
   has_effects_ = true;
@@ -33,15 +35,15 @@ LENDPOOL_COLD inline void core::set_alarm(lane& l, ticks when) noexcept {
 /// For a resting slot.
 inline void core::plan_sweep(const slot& s) noexcept {
   const lane& l = lane_of(s);
-  ticks due = lesser(expiry(s), inspect_at_);
+  ticks due = (std::min)(expiry(s), inspect_at_);
   if (l.spare() > l.min_idle) {
     // This slot may have freed an older one from the duty of keeping `min_idle`.
     const slot* coldest = l.resting.front();
     while (coldest->phase != phase::resting) coldest = l.resting.next(*coldest);
-    const ticks since = lesser(s.idle_since, coldest->idle_since);
-    due = lesser(due, after(since, rules_.idle_timeout));
+    const ticks since = (std::min)(s.idle_since, coldest->idle_since);
+    due = (std::min)(due, after(since, rules_.idle_timeout));
   }
-  if (rules_.probes) due = lesser(due, after(s.proven_at.get(), rules_.keep_alive));
+  if (rules_.probes) due = (std::min)(due, after(s.proven_at.get(), rules_.keep_alive));
   sweep_by(due);
 }
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "../../error.hpp"
-#include "../list.hpp"
 #include "../slot.hpp"
+#include "../support/list.hpp"
 
 namespace lendpool::detail {
 

@@ -1,6 +1,8 @@
 // The driver: getting what the core leaves to do onto a thread.
 #pragma once
 
+#include <algorithm>
+
 #include "driver.hpp"
 
 namespace lendpool::detail {
@@ -71,7 +73,7 @@ LENDPOOL_NOINLINE inline void driver::summon_workers() noexcept {
     chores += due ? 1 : 0;
   }
   // A few at a time: each summons more as it takes up its chore, if any are still left.
-  while (workers_.on_their_way() < lesser<std::size_t>(chores, 3)) {
+  while (workers_.on_their_way() < std::min<std::size_t>(chores, 3)) {
     if (!workers_.call_one() && !start_worker()) return;
   }
 }
@@ -104,10 +106,9 @@ LENDPOOL_COLD inline void driver::work(workers::worker& self) noexcept {
   name_this_thread("lendpool");
   step locked{*this};
   workers_.arrive(self);
-  for (bool lingered = false, worked = false;;) {
+  for (bool lingered = false;;) {
     if (run_chore(locked)) {
       lingered = false;
-      worked = true;
     } else if (!timekeeper_ && needs_timer()) {
       timekeeper_ = &self;
       timekeeper_until_ = core_.wake_at();
@@ -117,8 +118,7 @@ LENDPOOL_COLD inline void driver::work(workers::worker& self) noexcept {
     } else if (lingered || core_.closed()) {
       break;
     } else {
-      poller* polling = std::exchange(worked, false) ? &workers_poller_ : nullptr;
-      lingered = !workers_.park(self, locked, after(now(), worker_linger), polling);
+      lingered = !workers_.park(self, locked, after(now(), worker_linger));
     }
   }
   let_go_if_empty();

@@ -1,6 +1,8 @@
 // The driver: the end of a pool.
 #pragma once
 
+#include <algorithm>
+
 #include "driver.hpp"
 
 namespace lendpool::detail {
@@ -48,7 +50,7 @@ LENDPOOL_NOINLINE inline void driver::abandon() noexcept {
   // Hooks that are merely running get as long as it takes to be overdue.
   ticks deadline = long_ago;
   for (const lane& l : core_.lanes()) {
-    deadline = greater(deadline, after(now(), l.growth.patience()));
+    deadline = (std::max)(deadline, after(now(), l.growth.patience()));
   }
   while (others_are_working() && core_.has_prompt_jobs() && watch(locked, deadline)) {
   }

@@ -1,6 +1,8 @@
 // The driver: settings, live control and questions.
 #pragma once
 
+#include <algorithm>
+
 #include "driver.hpp"
 
 namespace lendpool::detail {
@@ -220,7 +222,7 @@ LENDPOOL_NOINLINE inline maybe_error driver::warm_up(lane& l, duration timeout) 
       reason = core_.failing(l) ? errc::backend_failing : errc::exhausted;
     } else {
       const ticks wake = has_workers_ ? forever : core_.wake_at();
-      watch(locked, lesser(deadline, wake));
+      watch(locked, (std::min)(deadline, wake));
       if (now() >= wake) core_.tick(now());
       if (no_thread_) reason = errc::backend_failing;
     }

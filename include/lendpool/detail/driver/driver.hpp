@@ -15,9 +15,9 @@
 #include "../../options.hpp"
 #include "../../policy/eviction.hpp"
 #include "../core/whole.hpp"
-#include "../error_log.hpp"
-#include "../text.hpp"
-#include "../workers.hpp"
+#include "../support/error_log.hpp"
+#include "../support/text.hpp"
+#include "../threads/workers.hpp"
 #include "parts.hpp"
 
 namespace lendpool::detail {
@@ -332,8 +332,6 @@ class driver : public lender {
 
   atomic<std::size_t> pins_{1};
   error_log log_;
-  poller callers_poller_{clock_};
-  poller workers_poller_{clock_};
 };
 
 }  // namespace lendpool::detail

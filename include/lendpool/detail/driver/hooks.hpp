@@ -3,6 +3,7 @@
 // count on its event.
 #pragma once
 
+#include <algorithm>
 #include <new>
 
 #include "driver.hpp"
@@ -14,7 +15,7 @@ inline ticks share_of_deadline(const job& j) noexcept {
   if (!j.caller || !j.caller->patient || j.caller->deadline == forever) return forever;
   ticks shares = 0;
   for (const origin& o : j.caller->lane->origins) shares += o.healthy() ? 1 : 0;
-  return j.started + (j.caller->deadline - j.started) / greater<ticks>(shares, 1);
+  return j.started + (j.caller->deadline - j.started) / std::max<ticks>(shares, 1);
 }
 
 /// Called and returns with the lock, as does all that takes a `step`.

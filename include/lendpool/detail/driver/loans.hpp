@@ -1,6 +1,8 @@
 // The driver: from an acquire to the end of its lease.
 #pragma once
 
+#include <algorithm>
+
 #include "driver.hpp"
 
 namespace lendpool::detail {
@@ -79,8 +81,8 @@ inline context driver::quick_context() const noexcept {
 }
 
 inline usage driver::usage_of(const slot& s, ticks now, ticks idle_since) const noexcept {
-  return {to_duration(greater<ticks>(now - s.created_at, 0)),
-          to_duration(greater<ticks>(now - idle_since, 0)), s.uses.get()};
+  return {to_duration(std::max<ticks>(now - s.created_at, 0)),
+          to_duration(std::max<ticks>(now - idle_since, 0)), s.uses.get()};
 }
 
 void driver::approve(slot& s) noexcept {
@@ -114,7 +116,7 @@ LENDPOOL_NOINLINE inline void driver::note_released(slot& s) noexcept {
   const bool stamps = stamps_returns_.load(std::memory_order_relaxed);
   if (stamps) s.idle_since = rough_now();
   if (reports_loans_ || metering_.load(std::memory_order_relaxed)) {
-    const ticks held = greater<ticks>(now() - s.proven_at.get(), 0);
+    const ticks held = std::max<ticks>(now() - s.proven_at.get(), 0);
     report({.kind = event_kind::released,
             .elapsed = to_duration(held),
             .where = s.site.get(),
@@ -124,7 +126,7 @@ LENDPOOL_NOINLINE inline void driver::note_released(slot& s) noexcept {
     // or a workload that repeats could have the same one of its steps picked each time.
     const bool sample = !reports_loans_ && !stamps && held < 10'000;
     const auto scatter = static_cast<unsigned>((s.uses.get() * 0x9e3779b97f4a7c15) >> 58);
-    s.stride = static_cast<std::uint8_t>(sample ? lesser(2U * s.stride + 1, 255 - scatter) : 1);
+    s.stride = static_cast<std::uint8_t>(sample ? (std::min)(2U * s.stride + 1, 255 - scatter) : 1);
   }
   s.until_watched = s.stride;
   s.watched = false;

@@ -1,6 +1,7 @@
 // What the driver is given: the policies' traits, calls that must wait, and running jobs.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <stop_token>
 
@@ -63,7 +64,7 @@ struct running_job : job {
   /// The hook is held to `held_to`, and told to end by then or by `hurry`.
   void set_deadline(timebase clock, ticks held_to, ticks hurry) noexcept {
     limit = held_to;
-    context = lendpool::context{clock.to_user(lesser(held_to, hurry)), stop.get_token()};
+    context = lendpool::context{clock.to_user((std::min)(held_to, hurry)), stop.get_token()};
   }
   LENDPOOL_COLD ~running_job() = default;
 

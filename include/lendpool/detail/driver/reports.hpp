@@ -1,6 +1,7 @@
 // The driver: errors and events, in words.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "driver.hpp"
@@ -54,7 +55,7 @@ LENDPOOL_COLD inline acquire_error driver::describe(lane& l, errc reason, ticks 
     t << to_string(reason) << " after " << to_duration(time - since);
     if (core_.suspended()) t << ", suspended";
     t << " (size " << l.size << " of ";
-    t.limit(lesser(l.max_size, options_.max_size));
+    t.limit((std::min)(l.max_size, options_.max_size));
     if (keyed_) (t << ", all keys " << core_.size() << " of ").limit(options_.max_size);
     t << ", idle " << l.count(phase::resting) << ", leased " << l.count(phase::lent)
       << ", creating " << l.count(phase::creating) << ", probing " << l.tested() << ", destroying "

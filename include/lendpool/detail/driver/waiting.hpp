@@ -1,6 +1,8 @@
 // The driver: an acquire that has found nothing idle.
 #pragma once
 
+#include <algorithm>
+
 #include "driver.hpp"
 
 namespace lendpool::detail {
@@ -26,14 +28,9 @@ LENDPOOL_COLD inline void driver::await(blocked_waiter& w, const request& r) noe
     if (w.state == status::outside || w.state == status::woken) core_.request(w, now());
 
     if (w.state == status::asleep || w.signalled) {
-      const ticks until = lesser(w.deadline, w.alarm);
+      const ticks until = (std::min)(w.deadline, w.alarm);
       if (!has_workers_) destroy_queued(locked);
-      const lane& l = *w.lane;
-      // A destroy counts, since a create may be waiting for its slot.
-      const bool polls = has_workers_ && l.waiters.size() == 1 &&
-                         l.creates_counted_on + l.probes_counted_on + core_.prompt_destroys() > 0;
       locked.unlock();
-      if (polls) callers_poller_.poll(w.bell);
       const bool signalled = clock_.sleep(w.bell, until);
       if (signalled && w.settled && w.state != status::working) {
         w.signalled = false;
@@ -65,7 +62,7 @@ LENDPOOL_NOINLINE inline void driver::set_deadline(waiter& w, const request& r) 
   w.since = now();
   if (r.started != long_ago) {
     const step locked{*this};
-    if (core_.keeps_time()) w.since = lesser(w.since, r.started + core_.rules().slack);
+    if (core_.keeps_time()) w.since = (std::min)(w.since, r.started + core_.rules().slack);
   }
   const ticks limit = r.kind == limit_kind::usual ? acquire_timeout() : r.limit;
   w.deadline = r.kind == limit_kind::deadline ? clock_.from_user(limit) : after(w.since, limit);

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "../platform.hpp"
 #include "state.hpp"
 
 namespace lendpool {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "../../clock.hpp"
-#include "../platform.hpp"
+#include "../platform/atomic.hpp"
 #include "outcome.hpp"
 
 namespace lendpool::detail {

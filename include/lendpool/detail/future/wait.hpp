@@ -1,10 +1,11 @@
 // Blocking until a future is ready.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
-#include "../spin.hpp"
+#include "../support/spin.hpp"
 #include "state.hpp"
 
 namespace lendpool::detail {
@@ -71,7 +72,7 @@ LENDPOOL_NOINLINE inline bool wait_until_ready(future_core& state, ticks deadlin
   if (state.ready()) return true;
   const ticks now = precise_now();
   if (deadline <= now) return false;
-  const ticks spin = lesser(spin_before_sleep, deadline - now);
+  const ticks spin = (std::min)(spin_before_sleep, deadline - now);
   return spin_until(spin, 1, [&] { return state.ready(); }) ||
          sleep_until_ready(state, timebase{}, deadline);
 }
@@ -91,7 +92,7 @@ LENDPOOL_NOINLINE inline void wait_until_ready(future_core& state) {
     }
     if (state.ready() || spin_until(spin_before_sleep, 1, [&] { return state.ready(); })) return;
     sleep_until_ready(state, host->clock, look_again ? after(host->clock.now(), nap) : forever);
-    nap = lesser(2 * nap, 64 * millisecond);
+    nap = (std::min)(2 * nap, 64 * millisecond);
   }
 }
 

@@ -1,11 +1,12 @@
 // The core's part of a keyed pool: how lanes share one cap. It runs under the lock.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "../core/core.hpp"
-#include "../heap.hpp"
+#include "../support/heap.hpp"
 
 namespace lendpool {
 
@@ -61,13 +62,14 @@ class fair_shares final : public sharer {
     // whichever keys hang, there is a slot for the next.
     const std::size_t mine = l.count(phase::creating);
     const std::size_t others_leave = surplus(c.rules().max_size, c.creating() - mine);
-    creates = lesser(creates, surplus(greater<std::size_t>(others_leave / 2, 1), mine));
+    creates = (std::min)(creates, surplus(std::max<std::size_t>(others_leave / 2, 1), mine));
     if (creates == 0) return false;
 
     const std::size_t needed = unserved == 0 && l.warming > 0 && l.objects() == 0 ? 1 : unserved;
-    const std::size_t for_waiters = lesser(creates, surplus(needed, l.creates_counted_on));
+    const std::size_t for_waiters = (std::min)(creates, surplus(needed, l.creates_counted_on));
     const waiter* w = l.waiters.oldest();
-    for (auto covered = lesser(l.creates_counted_on, most_passed); w && covered > 0; --covered) {
+    for (auto covered = (std::min)(l.creates_counted_on, most_passed); w && covered > 0;
+         --covered) {
       if (const waiter* behind = list<waiter>::next(*w)) w = behind;
     }
     if (for_waiters == 0) {
@@ -75,7 +77,7 @@ class fair_shares final : public sharer {
     } else if (unserved == 0) {
       l.share.ticket = warm_up_ticket;
     } else {
-      l.share.ticket = w ? w->ticket : lesser(l.share.ticket, owed_ticket);
+      l.share.ticket = w ? w->ticket : (std::min)(l.share.ticket, owed_ticket);
     }
     const shared_lane* first = starved_.top();
     if (c.room() > 0 && (!first || !first->precedes(l))) return true;
@@ -115,7 +117,7 @@ class fair_shares final : public sharer {
     if (first->size == 0 || first->size + 1 < base.size) return true;
     const waiter* theirs = first->waiters.oldest();
     return theirs &&
-           now - greater(theirs->since, first->share.returned_at) >= first->growth.patience();
+           now - (std::max)(theirs->since, first->share.returned_at) >= first->growth.patience();
   }
 
   bool take_on(const core& c, const waiter& w) noexcept override {

@@ -1,6 +1,7 @@
 // An engine with a lane for each key. Keys are hashed, compared, copied and destroyed unlocked.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <memory>
 #include <optional>
@@ -74,9 +75,9 @@ class lane_pin {
 inline void check_key_limits(const per_key& k, const options& o) {
   require(k.max_size > 0, "per_key::max_size", "must be at least 1, or lendpool::unlimited");
   require(k.min_idle != unlimited, "per_key::min_idle", "cannot be unlimited");
-  require(k.min_idle <= lesser(k.max_size, o.max_size), "per_key::min_idle",
+  require(k.min_idle <= (std::min)(k.max_size, o.max_size), "per_key::min_idle",
           "must not exceed max_size");
-  require(k.min_idle <= lesser(k.max_idle, o.max_idle), "per_key::min_idle",
+  require(k.min_idle <= (std::min)(k.max_idle, o.max_idle), "per_key::min_idle",
           "must not exceed max_idle");
 }
 

@@ -1,6 +1,7 @@
 // The endpoints of a pool under failover, by name.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -24,7 +25,7 @@ inline std::vector<endpoint_snapshot> merge_namesakes(const std::vector<endpoint
     if (all.state == endpoint_state::up) all.state = e.state;
     all.objects += e.objects;
     all.left_behind += e.left_behind;
-    all.failure_streak = greater(all.failure_streak, e.failure_streak);
+    all.failure_streak = (std::max)(all.failure_streak, e.failure_streak);
   }
   return merged;
 }

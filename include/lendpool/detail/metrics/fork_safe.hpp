@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "../platform.hpp"
+#include "../platform/fork.hpp"
 
 namespace lendpool::detail {
 

@@ -90,7 +90,7 @@ class key_roster {
 
   static pool_stats gauges_of(const namesakes& keys) noexcept {
     const auto add_limit = [](std::size_t more, std::size_t& to) {
-      to += lesser(more, unlimited - to);
+      to += (std::min)(more, unlimited - to);
     };
     using s = pool_stats;
     pool_stats all;

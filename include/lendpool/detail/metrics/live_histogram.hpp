@@ -19,7 +19,7 @@ inline std::size_t bucket_of(ticks span) noexcept {
 class live_histogram {
  public:
   void record(duration span, std::uint64_t times = 1) noexcept {
-    const ticks length = greater<ticks>(span.nanoseconds(), 0);
+    const ticks length = std::max<ticks>(span.nanoseconds(), 0);
     ticks longest = longest_.load(relaxed);
     while (longest < length && !longest_.compare_exchange_weak(longest, length, relaxed)) {
     }

@@ -1,9 +1,10 @@
 // The scheduler: resizing, idleness, shutdown, statistics and errors.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
-#include "../text.hpp"
+#include "../support/text.hpp"
 #include "scheduler.hpp"
 
 namespace lendpool::detail {
@@ -21,7 +22,7 @@ LENDPOOL_COLD inline void scheduler::resize(thread_limits limits) {
   if (forked()) return;
   const pin alive = pinned();
   const lock_type lock{mutex_};
-  const bool shrinks = threads_ > limits.most || limits.core < lesser(limits_.core, threads_);
+  const bool shrinks = threads_ > limits.most || limits.core < (std::min)(limits_.core, threads_);
   limits_ = limits;
   publish_staffing();
   // Each looks again at whether, and how long, it may stay.
@@ -43,7 +44,7 @@ inline bool scheduler::sleep(list<sleeper>& among, sleeper& me, lock_type& lock,
   for (ticks now; !released() && (now = clock_.now()) < deadline;) {
     lock.unlock();
     future_core::run_postponed();
-    spin_until(lesser(after(now, spin), deadline) - now, 1, released);
+    spin_until((std::min)(after(now, spin), deadline) - now, 1, released);
     clock_.sleep(me.signal, deadline);
     lock.lock();
   }

@@ -1,6 +1,7 @@
 // The queue of tasks that one worker has posted.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -23,7 +24,7 @@ class local_queue {
   template <class After>
   LENDPOOL_INLINE void push(const T& item, After after) {
     if (size_.load(std::memory_order_relaxed) == capacity_) [[unlikely]] {
-      move_to_ring_of(greater(2 * capacity_, SmallSize));
+      move_to_ring_of((std::max)(2 * capacity_, SmallSize));
     }
     const std::lock_guard lock{lock_};
     const std::size_t size = size_.load(std::memory_order_relaxed);
@@ -71,7 +72,7 @@ class local_queue {
   LENDPOOL_NOINLINE void move_to_ring_of(std::size_t capacity) {
     std::unique_ptr<T[]> ring{capacity > 0 ? new T[capacity] : nullptr};
     const std::lock_guard lock{lock_};
-    const std::size_t size = lesser(size_.load(std::memory_order_relaxed), capacity);
+    const std::size_t size = (std::min)(size_.load(std::memory_order_relaxed), capacity);
     for (std::size_t i = 0; i < size; ++i) ring[i] = at(i);
     ring_.swap(ring);
     capacity_ = capacity;

@@ -1,6 +1,7 @@
 // A thread pool's settings and statistics.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -10,7 +11,7 @@
 #include <string>
 
 #include "../../clock.hpp"
-#include "../spin.hpp"
+#include "../support/spin.hpp"
 #include "task.hpp"
 
 namespace lendpool {
@@ -99,8 +100,8 @@ struct thread_limits {
 
 inline thread_limits limits_of(const thread_pool_options& o) noexcept {
   const std::size_t most =
-      o.max_threads.value_or(greater(o.core_threads.value_or(0), hardware_threads()));
-  return {o.core_threads.value_or(lesser(most, hardware_threads())), most};
+      o.max_threads.value_or((std::max)(o.core_threads.value_or(0), hardware_threads()));
+  return {o.core_threads.value_or((std::min)(most, hardware_threads())), most};
 }
 
 inline void check_limits(thread_limits limits, const thread_pool_options& o) {
@@ -108,7 +109,7 @@ inline void check_limits(thread_limits limits, const thread_pool_options& o) {
   require(limits.core != unlimited, "core_threads", "cannot be unlimited");
   require(limits.core <= limits.most, "core_threads", "must not exceed max_threads");
   require(o.grow_when != grow_when::queue_full || o.queue_capacity != unlimited ||
-              limits.most <= greater<std::size_t>(limits.core, 1),
+              limits.most <= std::max<std::size_t>(limits.core, 1),
           "max_threads", "is never reached with grow_when::queue_full and no queue_capacity");
 }
 

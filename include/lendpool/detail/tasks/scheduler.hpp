@@ -9,9 +9,10 @@
 #include <stop_token>
 #include <utility>
 
-#include "../error_log.hpp"
-#include "../list.hpp"
-#include "../workers.hpp"
+#include "../platform.hpp"
+#include "../support/error_log.hpp"
+#include "../support/list.hpp"
+#include "../threads/workers.hpp"
 #include "options.hpp"
 #include "search_party.hpp"
 #include "shared_queue.hpp"

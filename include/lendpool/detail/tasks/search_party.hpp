@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "../platform.hpp"
+#include "../platform/atomic.hpp"
 
 namespace lendpool::detail {
 

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <thread>
 
-#include "../spin.hpp"
+#include "../support/spin.hpp"
 
 namespace lendpool::detail {
 

@@ -1,6 +1,8 @@
 // The scheduler: when threads start, park and leave.
 #pragma once
 
+#include <algorithm>
+
 #include "scheduler.hpp"
 
 namespace lendpool::detail {
@@ -8,7 +10,7 @@ namespace lendpool::detail {
 /// How far the pool grows while the queue has room.
 inline std::size_t scheduler::eager_limit() const noexcept {
   if (options_.grow_when == grow_when::threads_busy) return limits_.most;
-  return greater<std::size_t>(limits_.core, 1);
+  return std::max<std::size_t>(limits_.core, 1);
 }
 
 /// The entries of every queue. An answer of 0 misses no push: see `search_party`.
@@ -67,7 +69,7 @@ LENDPOOL_COLD inline bool scheduler::start_thread(std::size_t limit) noexcept {
   start_failure_ = {};
   ++starting_;
   ++totals_.threads_started;
-  totals_.peak_threads = greater(totals_.peak_threads, ++threads_);
+  totals_.peak_threads = (std::max)(totals_.peak_threads, ++threads_);
   publish_staffing();
   return true;
 }

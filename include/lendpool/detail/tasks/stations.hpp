@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "../list.hpp"
+#include "../support/list.hpp"
 #include "local_queue.hpp"
 #include "task.hpp"
 

@@ -1,6 +1,7 @@
 // The scheduler: a worker's life.
 #pragma once
 
+#include <algorithm>
 #include <cstdio>
 #include <string_view>
 
@@ -50,7 +51,7 @@ LENDPOOL_COLD inline void scheduler::name_thread(std::size_t number) const noexc
   const std::string_view prefix = options_.name.empty() ? "lendpool-" : options_.name.c_str();
   char digits[24];
   const auto length = static_cast<std::size_t>(std::snprintf(digits, sizeof digits, "%zu", number));
-  std::size_t kept = lesser(prefix.size(), surplus(15, length));
+  std::size_t kept = (std::min)(prefix.size(), surplus(15, length));
   while (kept > 0 && kept < prefix.size() && (prefix[kept] & 0xC0) == 0x80) --kept;  // UTF-8
   char name[40] = {};
   prefix.copy(name, kept);
@@ -85,7 +86,7 @@ inline bool scheduler::work_while_found(hand& me) noexcept {
 /// Spins for a while, so that a task that comes soon needs no wake-up. Half of the cores are left
 /// to the threads that would post it.
 inline bool scheduler::search(hand& me, raw_task& entry) noexcept {
-  if (searchers_.size() > greater<std::size_t>(hardware_threads() / 2, 1)) return false;
+  if (searchers_.size() > std::max<std::size_t>(hardware_threads() / 2, 1)) return false;
   bool found = false;
   spin_until(search_time, search_pause, [&] {
     found = take_as_searcher(me, entry);

@@ -1,10 +1,12 @@
 // Waiting for a moment without the kernel.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <thread>
 
-#include "platform.hpp"
+#include "../platform/clocks.hpp"
+#include "../platform/this_thread.hpp"
 
 namespace lendpool::detail {
 
@@ -12,7 +14,7 @@ namespace lendpool::detail {
 inline constexpr ticks spin_before_sleep = 20'000;
 
 inline std::size_t hardware_threads() noexcept {
-  static const std::size_t count = greater(std::thread::hardware_concurrency(), 1U);
+  static const std::size_t count = (std::max)(std::thread::hardware_concurrency(), 1U);
   return count;
 }
 

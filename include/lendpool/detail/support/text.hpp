@@ -1,12 +1,14 @@
 // Messages, without iostreams or the locale.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "platform.hpp"
+#include "../../duration.hpp"
+#include "../../source_location.hpp"
 
 namespace lendpool::detail {
 
@@ -33,7 +35,7 @@ class text {
   }
 
   LENDPOOL_NOINLINE text& operator<<(duration span) {
-    const auto micros = static_cast<std::uint64_t>(greater<ticks>(span.nanoseconds(), 0)) / 1000;
+    const auto micros = static_cast<std::uint64_t>(std::max<ticks>(span.nanoseconds(), 0)) / 1000;
     if (micros >= 10'000'000) return *this << micros / 1'000'000 << " s";
     if (micros >= 10'000 || micros % 1000 == 0) return *this << micros / 1000 << " ms";
     return *this << micros << " us";

@@ -1,9 +1,11 @@
 // Keeping a flood of log lines down.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
-#include "platform.hpp"
+#include "../../duration.hpp"
+#include "../platform/atomic.hpp"
 
 namespace lendpool::detail {
 
@@ -14,7 +16,7 @@ class rate_limit {
   bool admit(ticks now, ticks burst, ticks interval) noexcept {
     ticks paid = paid_until_.load(std::memory_order_relaxed);
     while (paid <= now + (burst - 1) * interval) {
-      if (paid_until_.compare_exchange_weak(paid, greater(paid, now) + interval,
+      if (paid_until_.compare_exchange_weak(paid, (std::max)(paid, now) + interval,
                                             std::memory_order_relaxed)) {
         return true;
       }

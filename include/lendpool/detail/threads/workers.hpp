@@ -6,10 +6,10 @@
 #include <thread>
 #include <utility>
 
-#include "../clock.hpp"
-#include "../error.hpp"
-#include "list.hpp"
-#include "poller.hpp"
+#include "../../clock.hpp"
+#include "../../error.hpp"
+#include "../platform/this_thread.hpp"
+#include "../support/list.hpp"
 
 namespace lendpool::detail {
 
@@ -63,9 +63,9 @@ class workers {
 
   /// Sleeps until `deadline`, or until `call_one` picks this worker. Returns whether it was called.
   template <class Lock>
-  bool park(worker& self, Lock& lock, ticks deadline, poller* polling = nullptr) noexcept {
+  bool park(worker& self, Lock& lock, ticks deadline) noexcept {
     parked_.push_back(self);
-    const bool called = sleep(self, lock, deadline, polling);
+    const bool called = sleep(self, lock, deadline);
     if (!called) parked_.erase(self);
     arrive(self);
     return called;
@@ -84,10 +84,9 @@ class workers {
 
   /// Sleeps until `deadline` or `wake`, without being on call. Returns whether it was woken.
   template <class Lock>
-  bool sleep(worker& self, Lock& lock, ticks deadline, poller* polling = nullptr) noexcept {
+  bool sleep(worker& self, Lock& lock, ticks deadline) noexcept {
     self.asleep = true;
     lock.unlock();
-    if (polling) polling->poll(self.signal);
     const bool signalled = clock_.sleep(self.signal, deadline);
     lock.lock();
     if (std::exchange(self.asleep, false)) return false;
