@@ -1,6 +1,5 @@
 // Atomics and fences, on Relacy's model of memory.
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <utility>
 
@@ -20,7 +19,6 @@ union room_for_cell {
 } cells[1024];
 std::size_t cells_used = 0;
 
-using stored_clock = std::array<timestamp, most_threads>;
 stored_clock light_fences{};
 stored_clock heavy_fences{};
 
@@ -31,16 +29,6 @@ struct foreign_atomic {
 };
 foreign_atomic foreign[64];
 std::size_t foreign_used = 0;
-
-void acquire_from(const stored_clock& from) {
-  const vector_clock mine = current_clock();
-  for (std::size_t i = 0; i < mine.size(); ++i) mine[i] = std::max(mine[i], from[i]);
-}
-
-void release_to(stored_clock& to) {
-  const vector_clock mine = current_clock();
-  for (std::size_t i = 0; i < mine.size(); ++i) to[i] = std::max(to[i], mine[i]);
-}
 
 rl::memory_order to_relacy(std::memory_order order) {
   switch (order) {
@@ -100,6 +88,16 @@ void synchronise(const volatile void* address, int order, bool reads, bool write
 }
 
 }  // namespace
+
+void acquire_from(const stored_clock& from) {
+  const vector_clock mine = current_clock();
+  for (std::size_t i = 0; i < mine.size(); ++i) mine[i] = std::max(mine[i], from[i]);
+}
+
+void release_to(stored_clock& to) {
+  const vector_clock mine = current_clock();
+  for (std::size_t i = 0; i < mine.size(); ++i) to[i] = std::max(to[i], mine[i]);
+}
 
 cell* make_cell(word value) {
   const checker_call call;

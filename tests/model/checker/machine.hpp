@@ -1,6 +1,7 @@
 // What the parts of the checker share.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,6 +14,7 @@ inline constexpr unsigned most_threads = 8;
 using timestamp = std::size_t;
 /// For each thread, its last event that happens before a given one.
 using vector_clock = std::span<timestamp>;
+using stored_clock = std::array<timestamp, most_threads>;
 
 // main.cpp: the operations that were reached, and the one that is weakened.
 
@@ -73,12 +75,17 @@ verdict explore(const scenario& s, const search& how);
 
 // atomics.cpp
 
+/// Makes what was released to `from` happen before the current thread's next step.
+void acquire_from(const stored_clock& from);
+void release_to(stored_clock& to);
 word latest_value(const cell* c);
 void destroy_atomics();
 void forget_atomics();
 
 // memory.cpp
 
+/// Checks a read of the byte at `address`, made by the instruction at `code`.
+void note_read(const void* address, const void* code);
 void forget_memory();
 bool memory_leaked();
 

@@ -110,6 +110,8 @@ void touch(const void* address, std::size_t size, bool writes, const void* code)
 
 }  // namespace
 
+void note_read(const void* address, const void* code) { touch(address, 1, false, code); }
+
 void forget_memory() {
   std::fill_n(heap_is_live, heap_used / granule, false);
   heap_used = live_blocks = accesses_used = 0;

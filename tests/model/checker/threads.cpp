@@ -1,4 +1,4 @@
-// Runs a scenario on Relacy's fibers, and stands in for the system's threads, futexes and clocks.
+// Runs a scenario on Relacy's fibers, and stands in for the system's threads, locks and clocks.
 #include <link.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -7,6 +7,7 @@
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -141,11 +142,8 @@ auto blocking(Block block) {
 
 std::int64_t nanoseconds(const timespec& t) { return t.tv_sec * second + t.tv_nsec; }
 
-/// A futex orders no memory here.
-void futex_wait(const void* address, word expected, std::int64_t deadline) {
-  const cell* c = *static_cast<cell* const*>(address);
-  interleave();
-  if (latest_value(c) != expected) return;
+/// Blocks until a wake-up for `address` or until `deadline`. It may also end for no reason.
+void sleep_on(const void* address, std::int64_t deadline) {
   fiber& me = this_fiber();
   me.futex = address;
   me.deadline = deadline;
@@ -156,14 +154,80 @@ void futex_wait(const void* address, word expected, std::int64_t deadline) {
     blocking([] { return rl::ctx().park_current_thread(false, false, false, {"futex"}); });
 }
 
-void futex_wake_one(const void* address) {
-  interleave();
+void wake_one(const void* address) {
   fiber* sleepers[most_threads];
   unsigned count = 0;
   for (fiber& each : std::span{fibers, fibers_used}) {
     if (each.futex == address) sleepers[count++] = &each;
   }
   if (count > 0) wake(*sleepers[choose(count)]);
+}
+
+/// A futex orders no memory here.
+void futex_wait(const void* address, word expected, std::int64_t deadline) {
+  const cell* c = *static_cast<cell* const*>(address);
+  interleave();
+  if (latest_value(c) == expected) sleep_on(address, deadline);
+}
+
+void futex_wake_one(const void* address) {
+  interleave();
+  wake_one(address);
+}
+
+/// Moves the clock on and lets other threads run. The sleeper stays runnable, because a sleep may
+/// end at any point of the other threads' work.
+void sleep_for(std::int64_t span) {
+  const checker_call call;
+  now += span;
+  for (fiber& each : std::span{fibers, fibers_used}) {
+    if (each.futex && each.deadline <= now) wake(each);
+  }
+  this_fiber().pausing = false;
+  pause();
+}
+
+struct mutex_state {
+  const pthread_mutex_t* address;
+  const fiber* holder;
+  /// What happens before the last unlock.
+  stored_clock released;
+};
+mutex_state mutexes[256];
+unsigned mutexes_used = 0;
+
+/// The mutex itself holds the index of its state, so a new mutex at an old address starts afresh.
+mutex_state& state_of(pthread_mutex_t* mutex) {
+  unsigned& number = mutex->__data.__count;
+  if (number == 0 || number > mutexes_used || mutexes[number - 1].address != mutex) {
+    if (mutexes_used == std::size(mutexes)) fail("too many mutexes");
+    mutexes[mutexes_used] = {mutex, nullptr, {}};
+    number = ++mutexes_used;
+  }
+  return mutexes[number - 1];
+}
+
+/// Returns whether it took the mutex, which it always does if it `waits`.
+bool lock_mutex(pthread_mutex_t* mutex, bool waits) {
+  const checker_call call;
+  interleave();
+  mutex_state& state = state_of(mutex);
+  if (state.holder == &this_fiber()) fail("a thread locked a mutex that it holds");
+  while (waits && state.holder) sleep_on(mutex, no_deadline);
+  if (state.holder) return false;
+  state.holder = &this_fiber();
+  acquire_from(state.released);
+  return true;
+}
+
+void unlock_mutex(pthread_mutex_t* mutex) {
+  const checker_call call;
+  interleave();
+  mutex_state& state = state_of(mutex);
+  if (state.holder != &this_fiber()) fail("a thread unlocked a mutex that it does not hold");
+  state.holder = nullptr;
+  release_to(state.released);
+  wake_one(mutex);
 }
 
 template <rl::thread_id_t Threads>
@@ -173,7 +237,7 @@ struct suite : rl::test_suite<suite<Threads>, 1> {
   void thread(unsigned /*index*/) {
     forget_memory();
     forget_atomics();
-    fibers_used = 0;
+    fibers_used = mutexes_used = 0;
     owner_of_locals = nullptr;
     now = second;
     const bool random = rl::ctx().is_random_sched();
@@ -307,7 +371,35 @@ int pthread_detach(pthread_t /*id*/) noexcept { return 0; }
 int pthread_setname_np(pthread_t /*id*/, const char* /*name*/) noexcept { return 0; }
 int get_nprocs() noexcept { return 4; }  // Enough for two workers to search at once.
 int sched_yield() noexcept { return model::pause(), 0; }
-int nanosleep(const timespec* /*span*/, timespec* /*left*/) { return model::pause(), 0; }
+
+int nanosleep(const timespec* span, timespec* /*left*/) {
+  model::sleep_for(model::nanoseconds(*span));
+  return 0;
+}
+
+// Outside a scenario the process has one thread, and so needs no lock. Each call counts as a read
+// of the mutex, so that a call which races with its construction or freeing is a data race.
+
+int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  if (!model::in_scenario) return 0;
+  model::lock_mutex(mutex, true);
+  model::note_read(mutex, __builtin_return_address(0));
+  return 0;
+}
+
+int pthread_mutex_trylock(pthread_mutex_t* mutex) noexcept {
+  if (!model::in_scenario) return 0;
+  const bool locked = model::lock_mutex(mutex, false);
+  model::note_read(mutex, __builtin_return_address(0));
+  return locked ? 0 : EBUSY;
+}
+
+int pthread_mutex_unlock(pthread_mutex_t* mutex) noexcept {
+  if (!model::in_scenario) return 0;
+  model::note_read(mutex, __builtin_return_address(0));
+  model::unlock_mutex(mutex);
+  return 0;
+}
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): registers a thread-local variable's destructor
 int __cxa_thread_atexit(void (*destroy)(void*), void* object, void* /*library*/) noexcept {

@@ -91,7 +91,7 @@ const scenario queue_4{"search party: a poster or the last searcher sees the oth
 /// The same for a worker's own queue, while another station opens and closes beside it.
 void station_is_found() {
   lendpool::detail::stations stations;
-  lendpool::detail::mutex mutex;
+  std::mutex mutex;
   lendpool::detail::search_party searchers;
   searchers.set_spare(true);
   searchers.join();

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "../platform.hpp"
 #include "state.hpp"
 
 namespace lendpool {
@@ -91,7 +90,7 @@ class follower : public future_state<T> {
   }
 
  private:
-  mutex mutex_;
+  std::mutex mutex_;
   future_core* source_ = nullptr;
 };
 

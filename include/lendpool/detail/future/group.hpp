@@ -108,7 +108,7 @@ class group final : public future_state<T> {
     return true;
   }
 
-  mutex mutex_;  // Guards the next two, once `start` has returned.
+  std::mutex mutex_;  // Guards the next two, once `start` has returned.
   bool finished_ = false;
   group_members members_;
   std::vector<ear> ears_;

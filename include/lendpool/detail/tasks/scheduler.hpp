@@ -9,7 +9,7 @@
 #include <stop_token>
 #include <utility>
 
-#include "../platform.hpp"
+#include "../platform/fork.hpp"
 #include "../support/error_log.hpp"
 #include "../support/list.hpp"
 #include "../threads/workers.hpp"
@@ -94,7 +94,7 @@ class scheduler {
   void report(const char* subject, const fault& error) noexcept;
 
  private:
-  using lock_type = std::unique_lock<mutex>;
+  using lock_type = std::unique_lock<std::mutex>;
 
   /// A worker's own data.
   struct hand : wait_host {
@@ -196,7 +196,7 @@ class scheduler {
 
   atomic<std::size_t> pins_{1};
   /// Guards all below. Never held while user code runs.
-  mutex mutex_;
+  std::mutex mutex_;
   thread_limits limits_;
   workers workers_{clock_};
   /// Workers that have not decided to leave.
