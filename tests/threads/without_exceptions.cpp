@@ -1,4 +1,5 @@
 // Built with -fno-exceptions -fno-rtti, and after the macros of <windows.h>.
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
