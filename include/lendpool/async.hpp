@@ -54,7 +54,7 @@ class async_request : public async_waiter {
 template <class Engine, class E>
 class future_request final : public async_request<Engine, E>,
                              public future_state<lease_of<Engine>> {
-  static constexpr bool has_hosts = requires(typename sink_of<E>::type sink, wait_host host) {
+  static constexpr bool has_hosts = requires(typename sink_of<E>::type sink, worker_context host) {
     sink.is_served_by(host);
   };
 
@@ -79,7 +79,7 @@ class future_request final : public async_request<Engine, E>,
 
   // A task that blocks on this future must not wait for a completion that is queued behind it.
   bool list_sources(std::vector<state_ref>& /*out*/) override { return has_hosts; }
-  bool run_on_waiter([[maybe_unused]] wait_host& host) noexcept override {
+  bool run_on_waiter([[maybe_unused]] worker_context& host) noexcept override {
     if constexpr (has_hosts) return this->sink_.is_served_by(host) && this->run_if_due();
     return false;
   }

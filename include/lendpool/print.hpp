@@ -5,9 +5,9 @@
 #include <string>
 
 #include "detail/support/text.hpp"
-#include "detail/tasks/options.hpp"
 #include "observer.hpp"
 #include "stats.hpp"
+#include "thread_pool_stats.hpp"
 
 namespace lendpool {
 

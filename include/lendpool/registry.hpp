@@ -1,6 +1,7 @@
 // Pools by name, for metrics.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -14,6 +15,8 @@
 #include "detail/metrics/thread_pool_meter.hpp"
 
 namespace lendpool {
+
+class thread_pool;
 
 struct registry_options {
   /// Whether histograms are on from the start.
@@ -42,8 +45,11 @@ class registry {
     detail::driver& d = detail::pool_access::driver_of(pool);
     insert(d.name(), meter_of<detail::pool_meter>(d), nullptr);
   }
-  void add(const thread_pool& pool) {
-    insert(pool.name(), nullptr, meter_of<detail::thread_pool_meter>(*pool.scheduler_));
+  /// Adds a `thread_pool`, by the same rules.
+  template <std::derived_from<thread_pool> ThreadPool>
+  void add(const ThreadPool& pool) {
+    detail::tasks::metrics_source& source = metrics_source_of(pool);
+    insert(source.name(), nullptr, meter_of<detail::thread_pool_meter>(source));
   }
 
   /// Returns whether a living pool had that name.

@@ -5,6 +5,7 @@
 #include <lendpool/keyed_pool.hpp>
 #include <lendpool/prometheus.hpp>
 #include <lendpool/testing/script.hpp>
+#include <lendpool/thread_pool.hpp>
 #include <map>
 #include <sstream>
 #include <stdexcept>

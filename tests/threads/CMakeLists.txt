@@ -9,3 +9,11 @@ target_link_libraries(threads_without_exceptions PRIVATE lendpool_strict)
 target_compile_options(threads_without_exceptions PRIVATE -fno-exceptions -fno-rtti)
 add_test(NAME threads_without_exceptions COMMAND threads_without_exceptions)
 set_tests_properties(threads_without_exceptions PROPERTIES TIMEOUT 60)
+
+# A program that only exports or prints metrics compiles neither the thread pool nor the futures.
+set(headers ${PROJECT_SOURCE_DIR}/include/lendpool)
+add_test(NAME threads_stay_out_of_metrics COMMAND ${LENDPOOL_COMPILE_COMMAND}
+  -MM -x c++-header ${headers}/prometheus.hpp ${headers}/print.hpp)
+set_tests_properties(threads_stay_out_of_metrics PROPERTIES
+  PASS_REGULAR_EXPRESSION "thread_pool_stats\\.hpp"
+  FAIL_REGULAR_EXPRESSION "/thread_pool\\.hpp;/future[./];/pool_parts\\.hpp;error:")

@@ -132,6 +132,7 @@ std::vector<fs::path> covered_headers() {
   const fs::path detail = fs::path{LENDPOOL_INCLUDE_DIR} / "lendpool/detail";
   std::vector<fs::path> all{fs::directory_iterator{detail / "tasks"}, fs::directory_iterator{}};
   all.insert(all.end(), fs::directory_iterator{detail / "future"}, fs::directory_iterator{});
+  all.push_back(detail / "support/ref_counted.hpp");
   std::sort(all.begin(), all.end());
   all.insert(all.begin(),
              {detail / "slot.hpp", detail / "seat.hpp", detail / "core/slots.hpp",

@@ -1,5 +1,4 @@
-// The thread pool's queues and stations. Blocks and rings are so small that a few items outgrow
-// them.
+// The thread pool's queues. Blocks and rings are so small that a few items outgrow them.
 #include "rig.hpp"
 
 #include <lendpool/thread_pool.hpp>
@@ -7,7 +6,12 @@
 namespace model {
 namespace {
 
-using lendpool::detail::queue_end;
+using lendpool::detail::tasks::local_queue;
+using lendpool::detail::tasks::queue_end;
+using lendpool::detail::tasks::shared_queue;
+using lendpool::detail::tasks::spinning_workers;
+using lendpool::detail::tasks::worker_queue;
+using lendpool::detail::tasks::worker_queues;
 
 unsigned times_taken[8];
 
@@ -20,7 +24,7 @@ void expect_each_taken_once(unsigned count) {
 template <unsigned Items>
 void shared_queue_keeps_order() {
   std::fill_n(times_taken, Items, 0);
-  lendpool::detail::shared_queue<unsigned, 1> queue;
+  shared_queue<unsigned, 1> queue;
   const auto take_some = [&] {
     unsigned next = 0;
     for (unsigned item = 0, tries = 0; tries < Items - 1; ++tries) {
@@ -46,9 +50,9 @@ const scenario queue_1{"shared queue: one takes what another pushes", 1000, 2,
 const scenario queue_2{"shared queue: two take, and blocks are reused", 2000, 0,
                        shared_queue_keeps_order<6>};
 
-void local_queue_is_robbed() {
+void local_queue_is_stolen_from() {
   std::fill_n(times_taken, 3, 0);
-  lendpool::detail::local_queue<unsigned, 1> queue;
+  local_queue<unsigned, 1> queue;
   const auto take = [&](queue_end end) {
     unsigned item = 0;
     const bool found = queue.pop(end, item);
@@ -64,64 +68,62 @@ void local_queue_is_robbed() {
   together(owner, thief, thief);
   expect_each_taken_once(3);
 }
-const scenario queue_3{"local queue: it grows while two steal", 2000, 1, local_queue_is_robbed};
+const scenario queue_3{"local queue: it grows while two steal", 2000, 1,
+                       local_queue_is_stolen_from};
 
-/// The argument of `search_party` by itself, with a third thread that contends for the queue's
-/// lock.
-void poster_or_searcher_sees_the_other() {
-  lendpool::detail::shared_queue<unsigned, 1> queue;
-  lendpool::detail::search_party searchers;
+/// The protocol of `spinning_workers` alone. A third thread contends for the queue's lock.
+void poster_or_spinner_sees_the_other() {
+  shared_queue<unsigned, 1> queue;
+  spinning_workers spinning;
   queue.set_open(true);
-  searchers.set_spare(true);
-  searchers.join();
-  bool summoned = false, seen = false;
-  const auto searcher = [&] {
-    searchers.leave();
+  spinning.set_can_wake(true);
+  spinning.add();
+  bool woke = false, seen = false;
+  const auto spinner = [&] {
+    spinning.remove();
     seen = queue.size() > 0;
   };
-  const auto poster = [&] {
-    queue.push_if_open(0, [&] { summoned = searchers.needs_searcher(); });
-  };
-  together([&] { queue.set_open(true); }, poster, searcher);
-  expect(summoned || seen, "a wake-up was lost");
+  const auto poster = [&] { queue.push_if_open(0, [&] { woke = spinning.needs_wake(); }); };
+  together([&] { queue.set_open(true); }, poster, spinner);
+  expect(woke || seen, "a wake-up was lost");
 }
-const scenario queue_4{"search party: a poster or the last searcher sees the other", 20000, 2,
-                       poster_or_searcher_sees_the_other};
+const scenario queue_4{"spinning workers: a poster or the last spinner sees the other", 20000, 2,
+                       poster_or_spinner_sees_the_other};
 
-/// The same for a worker's own queue, while another station opens and closes beside it.
-void station_is_found() {
-  lendpool::detail::stations stations;
+/// The same for a worker's own queue, while another queue joins and leaves the list.
+void worker_queue_is_found() {
+  worker_queues queues;
   std::mutex mutex;
-  lendpool::detail::search_party searchers;
-  searchers.set_spare(true);
-  searchers.join();
-  const auto open_new = [&]() -> lendpool::detail::station& {
+  spinning_workers spinning;
+  spinning.set_can_wake(true);
+  spinning.add();
+  const auto list_new_queue = [&]() -> worker_queue& {
     const std::lock_guard lock{mutex};
-    stations.reserve(stations.count_ + 1);
-    lendpool::detail::station& made = stations.occupy();
-    stations.open(made);
+    queues.reserve(queues.count_ + 1);
+    worker_queue& made = queues.acquire();
+    queues.enlist(made);
     return made;
   };
-  bool summoned = false, seen = false;
-  const auto neighbour = [&, &own = open_new()] {
-    for (const bool opens : {false, true, false}) {
+  bool woke = false, seen = false;
+  const auto neighbour = [&, &own = list_new_queue()] {
+    for (const bool lists : {false, true, false}) {
       const std::lock_guard lock{mutex};
-      opens ? stations.open(own) : stations.close(own);
+      lists ? queues.enlist(own) : queues.unlist(own);
     }
   };
   const auto poster = [&] {
-    open_new().queue.push({}, [] {});
-    summoned = searchers.needs_searcher();
+    list_new_queue().entries.push({}, [] {});
+    woke = spinning.needs_wake();
   };
-  const auto searcher = [&] {
-    searchers.leave();
-    seen = stations.queued() > 0;
+  const auto spinner = [&] {
+    spinning.remove();
+    seen = queues.size() > 0;
   };
-  together(neighbour, poster, searcher);
-  expect(summoned || seen, "a wake-up was lost");
+  together(neighbour, poster, spinner);
+  expect(woke || seen, "a wake-up was lost");
 }
-const scenario queue_5{"stations: a searcher finds a task while they open and close", 4000, 1,
-                       station_is_found};
+const scenario queue_5{"worker queues: a spinner finds a task while the list changes", 4000, 1,
+                       worker_queue_is_found};
 
 }  // namespace
 }  // namespace model

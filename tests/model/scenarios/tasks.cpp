@@ -10,7 +10,7 @@ namespace {
 using lendpool::thread_pool;
 
 /// A task's effect. It is plain, so reading it without waiting properly is a data race.
-class errand {
+class tracked_task {
  public:
   void run() {
     expect(++runs_ == 1, "a task ran twice");
@@ -31,10 +31,10 @@ class errand {
 };
 
 void post_races_with_parking() {
-  errand errands[2];
+  tracked_task tracked[2];
   thread_pool tasks{{.core_threads = 1, .max_threads = 1}};
   const auto poster = [&] {
-    for (errand& each : errands) {
+    for (tracked_task& each : tracked) {
       tasks.post(each.task());
       each.await();
     }
@@ -45,7 +45,7 @@ const scenario tasks_1{"tasks: a post races with the only worker's parking", 200
                        post_races_with_parking};
 
 void tasks_need_each_other() {
-  errand warm, first, second;
+  tracked_task warm, first, second;
   thread_pool tasks{{.core_threads = 2, .max_threads = 2, .prestart = choose(2) == 0}};
   tasks.post(warm.task());
   if (choose(2) == 0) warm.await();
@@ -63,7 +63,7 @@ const scenario tasks_2{"tasks: one that waits for another gets a second worker",
                        tasks_need_each_other};
 
 void three_need_each_other() {
-  errand first, second, third;
+  tracked_task first, second, third;
   thread_pool tasks{{.core_threads = 3, .max_threads = 3}};
   const auto outer = [&] {
     third.await();
@@ -84,9 +84,9 @@ const scenario tasks_3{"tasks: two posters and a worker need three workers", 100
                        three_need_each_other};
 
 void post_races_with_retiring() {
-  errand errands[3];
+  tracked_task tracked[3];
   thread_pool tasks{{.core_threads = 0, .max_threads = 1 + choose(2)}};
-  for (errand& each : errands) {
+  for (tracked_task& each : tracked) {
     tasks.post(each.task());
     each.await();
   }
@@ -95,10 +95,10 @@ const scenario tasks_4{"tasks: a post races with the last worker's retiring", 10
                        post_races_with_retiring};
 
 void idle_means_done() {
-  errand parent, children[2];
+  tracked_task parent, children[2];
   thread_pool tasks{{.core_threads = 2, .max_threads = 2}};
   tasks.post([&] {
-    for (errand& each : children) tasks.post(each.task());
+    for (tracked_task& each : children) tasks.post(each.task());
     parent.run();
   });
   const auto watcher = [&] {
@@ -115,7 +115,7 @@ void idle_means_done() {
 const scenario tasks_5{"tasks: wait_idle waits for tasks that tasks post", 1000, 0,
                        idle_means_done};
 
-/// The second to wait does not change the search party's word, so only its load orders it.
+/// The second waiter only reads `spinning_workers`, so that load alone orders it after the task.
 void idleness_publishes_effects() {
   bool ran = false;
   thread_pool tasks{{.core_threads = 1, .max_threads = 1}};
@@ -130,33 +130,33 @@ const scenario tasks_6{"tasks: two calls of wait_idle race with the end of a tas
                        idleness_publishes_effects};
 
 void shutdown_races_with_posts() {
-  errand errands[2];
+  tracked_task tracked[2];
   bool accepted[2] = {};
   thread_pool tasks{{.core_threads = 2, .max_threads = 2}};
   const auto poster = [&](int i) {
-    return [&, i] { accepted[i] = tasks.try_post(errands[i].task()).has_value(); };
+    return [&, i] { accepted[i] = tasks.try_post(tracked[i].task()).has_value(); };
   };
   together([&] { expect(tasks.shutdown(), "shutdown gave up"); }, poster(0), poster(1));
-  for (int i : {0, 1}) expect(errands[i].ran() == accepted[i], "an accepted task was lost");
+  for (int i : {0, 1}) expect(tracked[i].ran() == accepted[i], "an accepted task was lost");
 }
 const scenario tasks_7{"tasks: a draining shutdown runs exactly those accepted", 1000, 0,
                        shutdown_races_with_posts};
 
 void cancel_races_with_workers() {
-  errand errands[2];
+  tracked_task tracked[2];
   thread_pool tasks{{.core_threads = 2, .max_threads = 2}};
-  lendpool::future<void> results[] = {tasks.submit(errands[0].task()),
-                                      tasks.submit(errands[1].task())};
+  lendpool::future<void> results[] = {tasks.submit(tracked[0].task()),
+                                      tasks.submit(tracked[1].task())};
   expect(tasks.shutdown(lendpool::shutdown_mode::cancel), "shutdown gave up");
   for (int i : {0, 1}) {
-    expect(results[i].try_get().has_value() == errands[i].ran(), "a future's outcome is wrong");
+    expect(results[i].try_get().has_value() == tracked[i].ran(), "a future's outcome is wrong");
   }
 }
 const scenario tasks_8{"tasks: each either runs or is cancelled", 1000, 0,
                        cancel_races_with_workers};
 
 void waiter_races_with_thief() {
-  errand inner;
+  tracked_task inner;
   thread_pool tasks{{.core_threads = 2, .max_threads = 2}};
   tasks.submit([&] { tasks.submit(inner.task()).get(); }).get();
   expect(inner.ran(), "a future was ready before its task ran");
@@ -165,32 +165,32 @@ const scenario tasks_9{"tasks: a worker that waits for one races with a thief", 
                        waiter_races_with_thief};
 
 void full_queue_blocks() {
-  errand errands[3];
+  tracked_task tracked[3];
   thread_pool tasks{{.core_threads = 1,
                      .max_threads = 1 + choose(2),
                      .queue_capacity = choose(2),
                      .keep_alive = never,
                      .when_full = lendpool::when_full::block}};
-  const auto poster = [&](int i) { return [&, i] { tasks.post(errands[i].task()); }; };
+  const auto poster = [&](int i) { return [&, i] { tasks.post(tracked[i].task()); }; };
   together(poster(0), poster(1), poster(2));
-  for (errand& each : errands) each.await();
+  for (tracked_task& each : tracked) each.await();
 }
 const scenario tasks_10{"tasks: posters that wait for room all get it", 1000, 0, full_queue_blocks};
 
 void shrink_hands_tasks_over() {
-  errand children[2];
+  tracked_task children[2];
   thread_pool tasks{{.core_threads = 2, .max_threads = 2, .prestart = true}};
   tasks.post([&] {
-    for (errand& each : children) tasks.post(each.task());
+    for (tracked_task& each : children) tasks.post(each.task());
   });
   tasks.resize(1, 1);
-  for (errand& each : children) each.await();
+  for (tracked_task& each : children) each.await();
 }
 const scenario tasks_11{"tasks: a worker that must leave hands its own over", 1000, 0,
                         shrink_hands_tasks_over};
 
-void leaver_was_robbed() {
-  errand child;
+void leaves_after_theft() {
+  tracked_task child;
   thread_pool tasks{{.core_threads = 2, .max_threads = 2, .prestart = true}};
   tasks.post([&] {
     tasks.post(child.task());
@@ -199,11 +199,11 @@ void leaver_was_robbed() {
   tasks.wait_idle();
   expect(child.ran(), "wait_idle returned early");
 }
-const scenario tasks_12{"tasks: a worker that leaves just after it was robbed finds no idleness",
-                        2000, 0, leaver_was_robbed};
+const scenario tasks_12{"tasks: a worker that leaves just after a steal does not report idleness",
+                        2000, 0, leaves_after_theft};
 
 void task_destroys_its_pool() {
-  errand last;
+  tracked_task last;
   auto* tasks = new thread_pool{{.core_threads = 2, .max_threads = 2, .prestart = true}};
   tasks->post([&] {
     delete tasks;
@@ -215,18 +215,18 @@ const scenario tasks_13{"tasks: one destroys its pool before its post has return
                         task_destroys_its_pool};
 
 void meter_joins_running_pool() {
-  struct meter final : lendpool::detail::task_meter {
+  struct meter final : lendpool::detail::tasks::task_meter {
     lendpool::task timed(lendpool::task work) override {
       expect(built, "a meter was used before it was built");
       return work;
     }
-    void pool_is_going() noexcept override {}
+    void on_pool_destroyed() noexcept override {}
     bool built = true;
   };
   thread_pool tasks{{.core_threads = 1, .max_threads = 1}};
   const auto attach = [&] {
-    tasks.scheduler_->attach(std::make_shared<meter>());
-    tasks.scheduler_->set_metering(true);
+    metrics_source_of(tasks).attach(std::make_shared<meter>());
+    metrics_source_of(tasks).set_metering(true);
   };
   const auto post = [&] { tasks.post([] {}); };
   const auto submit = [&] { tasks.submit([] {}).get(); };

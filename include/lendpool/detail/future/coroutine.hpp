@@ -6,17 +6,22 @@
 #include <exception>
 #include <utility>
 
-#include "call.hpp"
+#include "access.hpp"
+#include "dependent_state.hpp"
 
 namespace lendpool::detail {
 
+/// The state of a coroutine's future. Storing and publishing are separate steps, because the
+/// coroutine's frame is destroyed between them.
 template <class T>
-class coroutine_state final : public follower<T> {
+class coroutine_state final : public dependent_state<T> {
  public:
-  using follower<T>::publish;
-  using follower<T>::store;
+  using dependent_state<T>::publish;
+  using dependent_state<T>::store;
 };
 
+/// The part of the promise type that is the same for `void` and for values. The coroutine starts at
+/// once. If it is destroyed before it ends, its future fails with `abandoned`.
 template <class T>
 class coroutine_promise_base {
  public:
@@ -29,19 +34,21 @@ class coroutine_promise_base {
 
   future<T> get_return_object() noexcept { return future_of<T>(state_); }
   std::suspend_never initial_suspend() const noexcept { return {}; }
-  auto final_suspend() noexcept { return finisher{{}, std::exchange(state_, nullptr)}; }
+  auto final_suspend() noexcept { return final_awaiter{{}, std::exchange(state_, nullptr)}; }
   void unhandled_exception() noexcept {
     state_->store([] { return fault{std::current_exception()}; });
   }
 
-  void follow_awaited(future_core* source) noexcept { state_->follow(source); }
+  /// Records which state the coroutine is suspended on, for workers that wait for its future.
+  void set_awaited(future_core* source) noexcept { state_->set_source(source); }
 
  protected:
   coroutine_state<T>* state_ = new coroutine_state<T>;
 
  private:
-  // The frame goes first, so that whoever sees the result finds the parameters destroyed too.
-  struct finisher : std::suspend_always {
+  /// Destroys the frame before it publishes, so that a thread which sees the result can rely on
+  /// the coroutine's parameters having been destroyed.
+  struct final_awaiter : std::suspend_always {
     coroutine_state<T>* state;
     void await_suspend(std::coroutine_handle<> frame) const noexcept {
       coroutine_state<T>* finished = state;
@@ -68,8 +75,8 @@ struct coroutine_promise<void> : coroutine_promise_base<void> {
   }
 };
 
-/// Gives the value, or with `Whole` the outcome.
-template <class T, bool Whole>
+/// Awaits a future. `co_await` gives the outcome if `AsOutcome` is true, and otherwise the value.
+template <class T, bool AsOutcome>
 class awaiter final : listener {
  public:
   explicit awaiter(future<T>& awaited) noexcept : future_(awaited) {}
@@ -77,29 +84,29 @@ class awaiter final : listener {
   awaiter& operator=(const awaiter&) = delete;
   LENDPOOL_INLINE ~awaiter() {
     if (state_) [[unlikely]] {
-      leave();
+      release_state();
     }
   }
 
   LENDPOOL_INLINE bool await_ready() const noexcept { return future_.ready(); }
 
-  // Once `listen` has succeeded, the frame may be gone. Were this inlined, some compilers would
-  // keep its locals in that frame.
+  // Once `listen` has succeeded, another thread may resume the coroutine and destroy its frame.
+  // This is not inlined, because some compilers would then keep its local variables in that frame.
   template <class Promise>
   LENDPOOL_NOINLINE bool await_suspend(std::coroutine_handle<Promise> frame) {
     state_ = future_access::take_state(future_).release();
     frame_ = frame.address();
-    if constexpr (requires { frame.promise().follow_awaited(state_); }) {
-      frame.promise().follow_awaited(state_);
-      unfollow_ = [](void* address) {
-        std::coroutine_handle<Promise>::from_address(address).promise().follow_awaited(nullptr);
+    if constexpr (requires { frame.promise().set_awaited(state_); }) {
+      frame.promise().set_awaited(state_);
+      clear_awaited_ = [](void* address) {
+        std::coroutine_handle<Promise>::from_address(address).promise().set_awaited(nullptr);
       };
     }
     return state_->listen(*this);
   }
 
   LENDPOOL_INLINE auto await_resume() {
-    if constexpr (Whole) {
+    if constexpr (AsOutcome) {
       return state_ ? std::move(state_->result()) : future_.try_get();
     } else {
       return state_ ? std::move(state_->result()).value() : future_.get();
@@ -109,8 +116,9 @@ class awaiter final : listener {
  private:
   void on_ready() noexcept override { std::coroutine_handle<>::from_address(frame_).resume(); }
 
-  LENDPOOL_NOINLINE void leave() noexcept {
-    if (unfollow_) unfollow_(frame_);
+  /// Lets go of the awaited state, whether the coroutine was resumed or is being destroyed.
+  LENDPOOL_NOINLINE void release_state() noexcept {
+    if (clear_awaited_) clear_awaited_(frame_);
     state_->withdraw();
     state_->abandon();
   }
@@ -119,7 +127,8 @@ class awaiter final : listener {
   /// Taken from the future on suspension.
   future_state<T>* state_ = nullptr;
   void* frame_ = nullptr;
-  void (*unfollow_)(void* frame) = nullptr;
+  /// Calls `set_awaited(nullptr)` on the promise. Null for coroutine types of other libraries.
+  void (*clear_awaited_)(void* frame) = nullptr;
 };
 
 }  // namespace lendpool::detail

@@ -1,4 +1,4 @@
-// What a future shares with its producer.
+// The shared state of a future: what its producer and its consumer both refer to.
 #pragma once
 
 #include <cstdint>
@@ -7,30 +7,19 @@
 #include <utility>
 #include <vector>
 
-#include "../../clock.hpp"
+#include "../../outcome.hpp"
 #include "../platform/atomic.hpp"
-#include "outcome.hpp"
+#include "../support/assert.hpp"
+#include "../support/ref_counted.hpp"
+#include "worker_context.hpp"
 
 namespace lendpool::detail {
 
 class future_core;
+/// Keeps a state's memory alive. It gives no right to the outcome.
+using state_ref = ref_ptr<future_core>;
 
-struct releases {
-  void operator()(future_core* state) const noexcept;
-};
-struct abandons {
-  void operator()(future_core* state) const noexcept;
-};
-/// Keeps a state's memory alive, and nothing more.
-using state_ref = std::unique_ptr<future_core, releases>;
-
-/// A thread of a thread pool. While it waits for a future, it runs the tasks behind that future.
-struct wait_host {
-  timebase clock;
-  void* pool;
-};
-LENDPOOL_SHARED inline constinit thread_local wait_host* this_threads_host = nullptr;
-
+/// Is notified when a state becomes ready. The alignment leaves three bits of its address free.
 class alignas(8) listener {
  public:
   virtual void on_ready() noexcept = 0;
@@ -39,88 +28,89 @@ class alignas(8) listener {
   ~listener() = default;
 };
 
-/// It starts with two references: the consumer's, which `abandon` ends, and the producer's, which
-/// `publish` ends.
-class future_core {
+/// The part of a shared state that does not depend on the value's type. It decides who goes on
+/// when the producer's completion races with the consumer's listening or leaving.
+///
+/// A new state has two references. `abandon` ends the consumer's, and `publish` the producer's.
+///
+/// A listener may complete another state, whose listener then runs inside the first. To bound the
+/// stack, a notification that would nest deeper than `max_depth` is postponed until the current
+/// listener returns.
+class future_core : public ref_counted {
  public:
-  future_core(const future_core&) = delete;
-  future_core& operator=(const future_core&) = delete;
-
-  void retain() noexcept { references_.fetch_add(1, std::memory_order_relaxed); }
-  LENDPOOL_NOINLINE void release() noexcept {
-    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
-  }
-  state_ref share() noexcept {
-    retain();
-    return state_ref{this};
-  }
-
+  /// Whether the producer has completed. If so, the caller may read the outcome.
   bool ready() const noexcept { return (word_.load(std::memory_order_acquire) & is_ready) != 0; }
 
-  // The consumer's side. There is one listener at a time.
+  // For the consumer, which may have one listener at a time.
 
-  /// Returns false if the state is ready. An `urgent` listener runs no user code, and so is never
-  /// put off.
+  /// Registers `l`, or returns false if the state is ready. An `urgent` listener must run no user
+  /// code, and is never postponed.
   bool listen(listener& l, bool urgent = false) noexcept {
-    std::uintptr_t pending = 0;
-    // It fails only once the state is ready, and `ready` then acquires the outcome.
-    return word_.compare_exchange_strong(pending, address_of(l) | (urgent ? is_urgent : 0),
-                                         std::memory_order_release) ||
-           !ready();
+    std::uintptr_t seen = 0;
+    if (word_.compare_exchange_strong(seen, address_of(l) | (urgent ? is_urgent : 0),
+                                      std::memory_order_release)) {
+      return true;
+    }
+    LENDPOOL_ASSERT((seen & is_ready) != 0, "a pending state has one consumer and one listener");
+    // The failed exchange was relaxed. This load is what acquires the outcome.
+    return !ready();
   }
-  /// Tells `l` even if the state is ready already.
+  /// Registers `l`, or notifies it on this thread if the state is ready.
   void subscribe(listener& l) noexcept {
     if (listen(l)) return;
     retain();
-    // The producer may still be on its way to a listener that was withdrawn, and take this one.
+    // A producer that saw an earlier, withdrawn listener may still take and notify this one.
     word_.store(address_of(l) | is_ready, std::memory_order_release);
     dispatch();
   }
-  /// Returns false if the listener has been told, or is being told.
+  /// Removes the listener. Returns false if it has been notified, or is being notified.
   bool withdraw() noexcept { return take_listener() != nullptr; }
 
-  /// The consumer leaves. It has no listener here.
+  /// Ends the consumer's reference. The consumer must have no listener registered.
   LENDPOOL_NOINLINE void abandon() noexcept {
     if (ready() || (word_.fetch_add(is_abandoned, std::memory_order_acq_rel) & is_ready) != 0) {
-      clear();
+      destroy_outcome();
       return release();
     }
     abandoning_ = true;
     dispatch();
   }
 
-  // For a `wait_host`.
+  // For a pool's worker that waits for this state, and runs the tasks that the state depends on.
 
-  /// Runs the task that completes this state, if it is queued in the host's pool.
-  virtual bool run_on_waiter(wait_host& /*host*/) noexcept { return false; }
-  /// Adds the states that this one waits for. Returns false if it will never have any.
+  /// If the task that completes this state is queued in the worker's pool, runs that task and
+  /// returns true.
+  virtual bool run_on_waiter(worker_context& /*worker*/) noexcept { return false; }
+  /// Appends the states that this one is waiting for. Returns false if looking again later can
+  /// never find work.
   virtual bool list_sources(std::vector<state_ref>& /*out*/) { return false; }
 
-  /// Runs what the current listener has had put off. A thread must call it before it blocks.
+  /// Delivers the notifications that this thread has postponed. A thread must call this before it
+  /// blocks, because it may be about to wait for one of them.
   static void run_postponed() noexcept {
-    chain mine = std::exchange(postponed_, {});
-    while (future_core* state = mine.first) {
-      mine.first = state->next_;
-      state->fire();
-      mine.append(std::exchange(postponed_, {}));
+    state_queue pending = std::exchange(postponed_, {});
+    while (future_core* state = pending.first) {
+      pending.first = state->next_postponed_;
+      state->deliver();
+      pending.append(std::exchange(postponed_, {}));
     }
   }
 
  protected:
-  future_core() = default;
-  virtual ~future_core() = default;
+  future_core() noexcept : ref_counted(2) {}
 
-  /// Nobody will collect the outcome. Called at most once, on the consumer's thread, and perhaps
-  /// while or after the producer completes. The producer must still complete.
+  /// Says that nobody will collect the outcome. It is called at most once, on the consumer's
+  /// thread, perhaps while or after the producer completes. The producer must still complete.
   virtual void on_abandoned() noexcept {}
-  /// Destroys the outcome.
-  virtual void clear() noexcept = 0;
+  virtual void destroy_outcome() noexcept = 0;
 
+  /// Makes the stored outcome visible, notifies the listener, and ends the producer's reference.
   LENDPOOL_NOINLINE void publish() noexcept {
     const std::uintptr_t before = word_.fetch_add(is_ready, std::memory_order_acq_rel);
-    if ((before & is_urgent) != 0) return tell_listener();
+    LENDPOOL_ASSERT((before & is_ready) == 0, "a state is completed once");
+    if ((before & is_urgent) != 0) return notify_listener();
     if ((before & ~flags) != 0) return dispatch();
-    if ((before & is_abandoned) != 0) clear();
+    if ((before & is_abandoned) != 0) destroy_outcome();
     release();
   }
 
@@ -128,13 +118,14 @@ class future_core {
   static constexpr std::uintptr_t is_ready = 1, is_urgent = 2, is_abandoned = 4, flags = 7;
   static constexpr unsigned max_depth = 16;
 
-  struct chain {
+  /// States that are linked through `next_postponed_`.
+  struct state_queue {
     future_core* first;
     future_core* last;
 
-    void append(chain more) noexcept {
+    void append(state_queue more) noexcept {
       if (!more.first) return;
-      (first ? last->next_ : first) = more.first;
+      (first ? last->next_postponed_ : first) = more.first;
       last = more.last;
     }
   };
@@ -148,42 +139,42 @@ class future_core {
                                        ~flags);
   }
 
-  /// Fires now or, to bound the stack, once the current listener has returned.
+  /// Calls `deliver` now, or postpones the call if the stack is too deep.
   LENDPOOL_NOINLINE void dispatch() noexcept {
     if (depth_ >= max_depth) return postponed_.append({this, this});
     ++depth_;
-    fire();
+    deliver();
     if (postponed_.first) run_postponed();
     --depth_;
   }
 
-  void fire() noexcept {
-    if (!abandoning_) return tell_listener();
+  /// Notifies the listener, or the producer of an abandoned state. Then ends one reference.
+  void deliver() noexcept {
+    if (!abandoning_) return notify_listener();
     on_abandoned();
     release();
   }
 
-  // The listener is taken only now, so that it can be withdrawn for as long as it is put off.
-  void tell_listener() noexcept {
+  // The listener is taken this late so that it can be withdrawn for as long as it is postponed.
+  void notify_listener() noexcept {
     if (listener* l = take_listener()) l->on_ready();
     release();
   }
 
+  /// How many calls of `dispatch` are on this thread's stack.
   LENDPOOL_SHARED static inline constinit thread_local unsigned depth_ = 0;
-  LENDPOOL_SHARED static inline constinit thread_local chain postponed_{};
+  LENDPOOL_SHARED static inline constinit thread_local state_queue postponed_{};
 
-  /// The flags, and the listener's address.
-  atomic<std::uintptr_t> word_{0};
-  future_core* next_ = nullptr;
-  atomic<std::uint32_t> references_{2};
+  /// The consumer left before the state was ready.
   bool abandoning_ = false;
+  /// The listener's address, with the flags in its low bits.
+  atomic<std::uintptr_t> word_{0};
+  future_core* next_postponed_ = nullptr;
 };
 
-inline void releases::operator()(future_core* state) const noexcept { state->release(); }
-inline void abandons::operator()(future_core* state) const noexcept { state->abandon(); }
-
-/// A producer may derive from it. It makes one with `new`, passes it to `future_of`, and completes
-/// it exactly once. That runs the continuation and ends the producer's reference.
+/// The shared state of a `future<T>`. A producer, which may derive from it, makes one with `new`,
+/// passes it to `future_of`, and completes it exactly once. Completing runs the continuation and
+/// ends the producer's reference.
 template <class T>
 class future_state : public future_core {
  public:
@@ -198,10 +189,14 @@ class future_state : public future_core {
   }
   void fail(fault error) noexcept { complete(std::move(error)); }
 
-  /// For the consumer, once it is ready.
-  outcome<T>& result() noexcept { return *result_; }
+  /// The outcome. The consumer may use it once the state is ready.
+  outcome<T>& result() noexcept {
+    LENDPOOL_ASSERT(result_.has_value(), "an outcome is read only after it was stored");
+    return *result_;
+  }
 
  protected:
+  /// The first half of `complete_with`. `publish` must follow.
   template <class Make>
   void store(Make&& make) noexcept {
     if (auto thrown = thrown_by([&] { result_.emplace(make()); })) {
@@ -210,13 +205,17 @@ class future_state : public future_core {
   }
 
  private:
-  void clear() noexcept final { result_.reset(); }
+  void destroy_outcome() noexcept final { result_.reset(); }
 
   std::optional<outcome<T>> result_;
 };
 
-/// The consumer's reference.
+struct abandon_state {
+  void operator()(future_core* state) const noexcept { state->abandon(); }
+};
+
+/// The consumer's reference to a state.
 template <class T>
-using state_ptr = std::unique_ptr<future_state<T>, abandons>;
+using state_ptr = std::unique_ptr<future_state<T>, abandon_state>;
 
 }  // namespace lendpool::detail

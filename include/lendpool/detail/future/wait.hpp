@@ -2,71 +2,33 @@
 #pragma once
 
 #include <algorithm>
-#include <utility>
-#include <vector>
 
 #include "../support/spin.hpp"
+#include "dependency_walk.hpp"
 #include "state.hpp"
 
 namespace lendpool::detail {
 
-/// Returns whether `state` is ready.
+/// Sleeps until `state` is ready or `deadline` has passed. Returns whether `state` is ready.
 inline bool sleep_until_ready(future_core& state, timebase clock, ticks deadline) noexcept {
   struct sleeper final : listener {
     explicit sleeper(timebase c) noexcept : clock(c) {}
+    // The clock is copied, because the woken thread may destroy this object during the call.
     void on_ready() noexcept override { timebase{clock}.wake(signal); }
     timebase clock;
     wakeup signal;
-  } me{clock};
+  } self{clock};
 
-  if (!state.listen(me, true)) return true;
-  while (!clock.sleep(me.signal, deadline)) {
+  if (!state.listen(self, true)) return true;
+  while (!clock.sleep(self.signal, deadline)) {
     if (state.withdraw()) return state.ready();
-    deadline = forever;  // The wake-up is on its way to `me`.
+    deadline = forever;  // The producer has taken the listener, so `self` must outlive its call.
   }
   return true;
 }
 
-/// Runs the queued tasks that `goal` waits for, directly or through other futures, and sets `ran`
-/// if there was one. Returns whether more of them may be queued later.
-inline bool run_tasks_behind(future_core& goal, wait_host& host, bool& ran) {
-  struct visit {
-    state_ref state;
-    bool seen = false;
-  };
-  std::vector<visit> path;
-  std::vector<state_ref> sources;
-  const auto expand = [&](future_core& state) {
-    if (state.run_on_waiter(host)) {
-      ran = true;
-      future_core::run_postponed();
-    }
-    const bool may_have_sources = !state.ready() && state.list_sources(sources);
-    for (; !sources.empty(); sources.pop_back()) {
-      if (!sources.back()->ready()) path.push_back({std::move(sources.back())});
-    }
-    return may_have_sources;
-  };
-
-  // A state whose source has just become ready may have a new one, and so gets another look.
-  for (bool advanced = true; advanced;) {
-    if (!expand(goal)) return false;
-    advanced = false;
-    while (!path.empty() && !goal.ready()) {
-      future_core& state = *path.back().state;
-      if (!state.ready() && (!std::exchange(path.back().seen, true) || advanced)) {
-        advanced = false;
-        expand(state);
-      } else {
-        advanced = state.ready();
-        path.pop_back();
-      }
-    }
-  }
-  return true;
-}
-
-/// Runs no task, because a task could overrun the deadline.
+/// Waits without running any task, because a task could overrun `deadline`. Returns whether
+/// `state` is ready.
 LENDPOOL_NOINLINE inline bool wait_until_ready(future_core& state, ticks deadline) noexcept {
   future_core::run_postponed();
   if (state.ready()) return true;
@@ -77,23 +39,31 @@ LENDPOOL_NOINLINE inline bool wait_until_ready(future_core& state, ticks deadlin
          sleep_until_ready(state, timebase{}, deadline);
 }
 
-LENDPOOL_NOINLINE inline void wait_until_ready(future_core& state) {
-  wait_host* host = this_threads_host;
-  if (!host) return void(wait_until_ready(state, forever));
+/// Waits on a pool's worker, and runs the tasks of that pool that `state` depends on.
+///
+/// Another thread may queue a later step of the chain while no worker is free to run it, and
+/// nothing wakes the waiter for that. So the waiter looks again, at growing intervals.
+inline void help_until_ready(future_core& state, worker_context& worker) {
+  constexpr ticks first_interval = millisecond, longest_interval = 64 * millisecond;
   future_core::run_postponed();
-  // Another thread may queue a later step of the chain on this pool, with no thread free to run it.
-  for (ticks nap = millisecond; !state.ready();) {
-    bool ran = false;
-    const bool look_again = run_tasks_behind(state, *host, ran);
-    // Through a promise, a task may have queued one that the search had passed.
-    if (ran) {
-      nap = millisecond;
+  for (ticks interval = first_interval; !state.ready();) {
+    const auto [ran_a_task, may_find_more] = dependency_walk::run_tasks(state, worker);
+    // By setting a promise, the task may have queued a step that the walk had already passed.
+    if (ran_a_task) {
+      interval = first_interval;
       continue;
     }
     if (state.ready() || spin_until(spin_before_sleep, 1, [&] { return state.ready(); })) return;
-    sleep_until_ready(state, host->clock, look_again ? after(host->clock.now(), nap) : forever);
-    nap = (std::min)(2 * nap, 64 * millisecond);
+    sleep_until_ready(state, worker.clock,
+                      may_find_more ? after(worker.clock.now(), interval) : forever);
+    interval = (std::min)(2 * interval, longest_interval);
   }
+}
+
+/// Waits with no deadline. On a pool's worker, it runs the tasks that `state` depends on.
+LENDPOOL_NOINLINE inline void wait_until_ready(future_core& state) {
+  if (worker_context* worker = current_worker) return help_until_ready(state, *worker);
+  wait_until_ready(state, forever);
 }
 
 }  // namespace lendpool::detail

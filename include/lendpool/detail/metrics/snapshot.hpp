@@ -10,7 +10,7 @@
 #include "../../histogram.hpp"
 #include "../../policy/failover.hpp"
 #include "../../stats.hpp"
-#include "../tasks/options.hpp"
+#include "../../thread_pool_stats.hpp"
 
 namespace lendpool {
 

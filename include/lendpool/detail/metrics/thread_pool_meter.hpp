@@ -5,36 +5,40 @@
 #include <utility>
 #include <vector>
 
-#include "../../thread_pool.hpp"
+#include "../tasks/metrics_source.hpp"
 #include "live_histogram.hpp"
 #include "snapshot.hpp"
 #include "tether.hpp"
 
 namespace lendpool::detail {
 
-class thread_pool_meter final : public task_meter {
+/// Reads a thread pool's counts, and keeps the histograms of its tasks' waiting and running times.
+class thread_pool_meter final : public tasks::task_meter {
  public:
-  explicit thread_pool_meter(scheduler& s) noexcept : tether_(s), clock_(s.options().clock.get()) {}
+  explicit thread_pool_meter(tasks::metrics_source& pool) noexcept
+      : tether_(pool), clock_(pool.clock()) {}
 
+  /// Whether the pool still exists.
   bool alive() { return tether_.alive(); }
 
+  /// Says that one more, or one fewer, registry wants histograms.
   void want_times(bool wanted) {
-    tether_.reach([&](scheduler& s) {
-      if (tether_.want_times(wanted)) s.set_metering(wanted);
+    tether_.reach([&](tasks::metrics_source& pool) {
+      if (tether_.want_times(wanted)) pool.set_metering(wanted);
     });
   }
 
-  /// Adds nothing if the pool is gone.
+  /// Appends the pool's snapshot, unless the pool is gone.
   void read(const std::string& name, std::vector<thread_pool_snapshot>& into) {
-    tether_.reach([&](scheduler& s) {
-      into.push_back({name, s.stats()});
+    tether_.reach([&](tasks::metrics_source& pool) {
+      into.push_back({name, pool.stats()});
       if (const histograms* h = tether_.histograms()) {
         into.back().times = {h->wait.read(), h->run.read()};
       }
     });
   }
 
-  // The scheduler keeps its meter and its clock for as long as a task can run.
+  // Capturing `this` is safe: the pool keeps its meter and its clock for as long as a task can run.
   task timed(task work) override {
     return [this, posted = clock_.now(), work = std::move(work)]() mutable {
       const stopwatch running{*this, clock_.now()};
@@ -43,13 +47,13 @@ class thread_pool_meter final : public task_meter {
     };
   }
 
-  void pool_is_going() noexcept override { tether_.cut(); }
+  void on_pool_destroyed() noexcept override { tether_.cut(); }
 
  private:
   struct histograms {
     live_histogram wait, run;
   };
-  /// Also times a task that throws.
+  /// Records the running time in its destructor, so that a task which throws is timed too.
   struct stopwatch {
     thread_pool_meter& owner;
     ticks started;
@@ -58,7 +62,7 @@ class thread_pool_meter final : public task_meter {
     }
   };
 
-  tether<scheduler, histograms> tether_;
+  tether<tasks::metrics_source, histograms> tether_;
   const timebase clock_;
 };
 

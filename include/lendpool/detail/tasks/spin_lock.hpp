@@ -4,38 +4,42 @@
 #include <chrono>
 #include <thread>
 
+#include "../platform/atomic.hpp"
 #include "../support/spin.hpp"
 
-namespace lendpool::detail {
+namespace lendpool::detail::tasks {
 
-/// Guards a few instructions. A thread that loses stays away for a while, so that the winner keeps
-/// the cache lines for a run of turns.
+/// A lock for sections of a few instructions, with exponential backoff. While a waiter backs off,
+/// the holder keeps the cache lines and can lock many times in a row. docs/performance.md compares
+/// it with `std::mutex`.
 class spin_lock {
  public:
-  /// Sequentially consistent, for `await_holder`.
+  /// The exchange is sequentially consistent, which `wait_until_unlocked` relies on.
   LENDPOOL_INLINE void lock() noexcept {
     if (locked_.exchange(true, std::memory_order_seq_cst)) [[unlikely]] {
-      contend();
+      lock_contended();
     }
   }
   LENDPOOL_INLINE void unlock() noexcept { locked_.store(false, std::memory_order_release); }
 
-  /// Orders the caller with every holder as locking would, but writes nothing. Either the caller
-  /// then sees what a holder wrote, or that holder's sequentially consistent loads see the caller's
-  /// earlier sequentially consistent writes.
-  void await_holder() const noexcept {
+  /// Orders the caller with every holder, as locking and unlocking would, but writes nothing. For
+  /// each holder, at least one of these is true afterwards:
+  /// - the caller sees what the holder wrote;
+  /// - the holder's sequentially consistent loads see the caller's earlier such stores.
+  void wait_until_unlocked() const noexcept {
     for (unsigned round = 0; locked_.load(std::memory_order_seq_cst); ++round) back_off(round, 1);
   }
 
  private:
-  LENDPOOL_NOINLINE void contend() noexcept {
+  LENDPOOL_NOINLINE void lock_contended() noexcept {
     unsigned round = 0;
     do {
       back_off(round++, 64);
     } while (locked_.exchange(true, std::memory_order_seq_cst));
   }
 
-  // The holder may have lost its core, and to a thread that a yield does not make way for.
+  /// Spins at first, then yields, and then sleeps. The holder may have been preempted, and a yield
+  /// does not let a holder of lower priority run.
   static void back_off(unsigned round, unsigned turns) noexcept {
     if (round < 6) return pause_for(turns << round);
     if (round < 10) return std::this_thread::yield();
@@ -45,4 +49,4 @@ class spin_lock {
   atomic<bool> locked_{false};
 };
 
-}  // namespace lendpool::detail
+}  // namespace lendpool::detail::tasks

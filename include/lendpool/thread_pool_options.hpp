@@ -1,115 +1,97 @@
-// A thread pool's settings and statistics.
+// A thread pool's settings.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "../../clock.hpp"
-#include "../support/spin.hpp"
+#include "clock.hpp"
+#include "detail/support/spin.hpp"
+#include "fault.hpp"
 #include "task.hpp"
 
 namespace lendpool {
 
-/// When threads above the core start.
+/// When a pool starts more threads than `core_threads`.
 enum class grow_when {
   threads_busy,  ///< A task finds no free thread.
   queue_full,    ///< A task finds the queue full, as in Java.
 };
 
-/// What becomes of a task from outside when every thread is busy and the queue is full.
+/// What happens to a task from outside when `max_threads` threads are busy and the queue is full.
+/// A task is from outside unless one of the pool's own tasks posts it.
 enum class when_full {
   reject,          ///< The call fails with `task_errc::queue_full`.
-  block,           ///< The call waits its turn.
+  block,           ///< The call waits for room. Callers get room in the order of their arrival.
   run_on_caller,   ///< The call runs the task.
   discard,         ///< The task is dropped.
-  discard_oldest,  ///< The task at the front of the queue is dropped.
+  discard_oldest,  ///< The task is queued, and the oldest task in the queue is dropped.
 };
 
+/// What `thread_pool::shutdown` does with the tasks that the pool has accepted.
 enum class shutdown_mode {
   drain,   ///< Run every accepted task, and the tasks that those post.
   cancel,  ///< Drop the tasks that have not started, and fire the stop token.
 };
 
+/// The settings of a `thread_pool`. Several threads may call the functions in it at once.
 struct thread_pool_options {
-  /// For errors and metrics. Threads are named by it and a number.
+  /// Names the pool in errors and metrics. On Linux, a thread's name is this and a number.
   std::string name{};
-  /// Threads that stay when idle. By default the hardware's threads, or `max_threads` if fewer.
+  /// How many threads stay when they are idle. May be 0. By default, the number of hardware
+  /// threads, or `max_threads` if that is lower.
   std::optional<std::size_t> core_threads{};
-  /// By default the hardware's threads, or `core_threads` if more. May be `unlimited`.
+  /// The most threads that take tasks. May be `unlimited`. By default, the number of hardware
+  /// threads, or `core_threads` if that is higher.
   std::optional<std::size_t> max_threads{};
-  /// Most tasks from outside that wait for a thread. With 0, a task needs a free thread.
+  /// The most tasks from outside that wait for a thread. With 0, a task needs a free thread.
   std::size_t queue_capacity = unlimited;
-  /// How long after its last task a thread above the core leaves.
+  /// How long an idle thread stays while the pool has more than `core_threads`. May be `never`.
   duration keep_alive = std::chrono::seconds{60};
-  /// Start the core threads at once, instead of on demand.
+  /// Whether the core threads start at once, instead of on demand.
   bool prestart = false;
+  /// When to start more threads than `core_threads`. `queue_full` needs a `queue_capacity`.
   lendpool::grow_when grow_when = lendpool::grow_when::threads_busy;
+  /// What happens to a task for which there is no thread and no room in the queue.
   lendpool::when_full when_full = lendpool::when_full::reject;
-  /// Wraps each task. It is called on the thread that posts the task.
+  /// Wraps each task. It is called on the posting thread, and must not return an empty task.
   std::function<task(task)> decorator{};
-  /// Called on each thread, before its first task and after its last.
+  /// Called on each thread before its first task.
   std::function<void()> on_thread_start{};
+  /// Called on each thread after its last task. The thread no longer counts towards the limits.
   std::function<void()> on_thread_stop{};
-  /// Is given what a posted task or a hook threw. By default, that goes to standard error.
+  /// Called with what a posted task or a hook threw. By default, that goes to standard error.
   std::function<void(const fault&)> on_error{};
-  /// Stands in for `std::chrono::steady_clock`.
+  /// Replaces `std::chrono::steady_clock` for `keep_alive` and for the pool's timeouts.
   std::shared_ptr<time_source> clock{};
-};
-
-/// Counters, which never go down, and gauges. In an idle pool,
-/// `submitted == completed + failed + cancelled`.
-struct thread_pool_stats {
-  /// Each task that is offered counts under one of these two.
-  std::uint64_t submitted = 0;
-  std::uint64_t rejected = 0;  ///< Refused, or dropped by `when_full::discard`.
-
-  std::uint64_t completed = 0;
-  std::uint64_t failed = 0;     ///< Threw, or gave its future a failed outcome.
-  std::uint64_t cancelled = 0;  ///< Dropped by shutdown or by `when_full::discard_oldest`.
-  std::uint64_t ran_on_caller = 0;
-  std::uint64_t threads_started = 0;
-  std::uint64_t start_failures = 0;
-
-  std::size_t threads = 0;
-  std::size_t peak_threads = 0;
-  /// Threads that are running a task.
-  std::size_t active = 0;
-  /// Tasks that have not started, in every queue.
-  std::size_t queued = 0;
-  /// Callers held by `when_full::block`.
-  std::size_t blocked = 0;
-
-  std::size_t core_threads = 0;
-  std::size_t max_threads = 0;
-  std::size_t queue_capacity = 0;
-  bool closed = false;
 };
 
 namespace detail {
 
+/// The values of `core_threads` and `max_threads` that are in force.
 struct thread_limits {
   std::size_t core;
-  std::size_t most;
+  std::size_t maximum;
 };
 
+/// Fills in the default of each limit that `o` leaves out.
 inline thread_limits limits_of(const thread_pool_options& o) noexcept {
-  const std::size_t most =
+  const std::size_t maximum =
       o.max_threads.value_or((std::max)(o.core_threads.value_or(0), hardware_threads()));
-  return {o.core_threads.value_or((std::min)(most, hardware_threads())), most};
+  return {o.core_threads.value_or((std::min)(maximum, hardware_threads())), maximum};
 }
 
+/// Throws `options_error` if `limits` contradict each other or the other settings in `o`.
 inline void check_limits(thread_limits limits, const thread_pool_options& o) {
-  require(limits.most > 0, "max_threads", "must be at least 1, or lendpool::unlimited");
+  require(limits.maximum > 0, "max_threads", "must be at least 1, or lendpool::unlimited");
   require(limits.core != unlimited, "core_threads", "cannot be unlimited");
-  require(limits.core <= limits.most, "core_threads", "must not exceed max_threads");
+  require(limits.core <= limits.maximum, "core_threads", "must not exceed max_threads");
   require(o.grow_when != grow_when::queue_full || o.queue_capacity != unlimited ||
-              limits.most <= std::max<std::size_t>(limits.core, 1),
+              limits.maximum <= std::max<std::size_t>(limits.core, 1),
           "max_threads", "is never reached with grow_when::queue_full and no queue_capacity");
 }
 
