@@ -81,6 +81,28 @@ TEST_CASE("DBCP's keys keep their meaning") {
   check_refused(dbcp, "maxTotal=0", 1, {"more than 0"});
 }
 
+TEST_CASE("DBCP 1's keys keep their meaning") {
+  check_examples(dbcp, {{"maxActive=20\nmaxWait=900", "max_size=20 acquire_timeout=900"},
+                        {"maxActive=-1", "max_size=unlimited"},
+                        {"maxActive=20\nmaxWait=0", "max_size=20 acquire_timeout=never"},
+                        {"maxTotal=20\nmaxWait=0", "max_size=20 max_waiters=0"}});
+  CHECK(driver_value(read(dbcp, "queryTimeout=3"), "query_timeout") == setting_value(duration(3s)));
+  check_refused(dbcp, "maxActive=5\nmaxTotal=6", 2, {"contradicts maxActive"});
+}
+
+TEST_CASE("the attributes of a JNDI resource are handed back") {
+  for (const dialect names : {hikari, dbcp, druid}) {
+    const settings s = read(names,
+                            "auth=Container\nfactory=a.B\ntype=javax.sql.DataSource\n"
+                            "closeMethod=close\nname=jdbc/shop\nurl=x\nauthor=me\nstore=a");
+    for (std::size_t line = 1; line <= 4; ++line) {
+      CHECK(entry_on_line(s, line).kind == entry_kind::no_counterpart);
+    }
+    CHECK(entry_on_line(s, 7).kind == entry_kind::unrelated);
+  }
+  CHECK(driver_text(read(dbcp, "db.url=x\nmail.smtp.auth=true"), "connection_string") == "x");
+}
+
 TEST_CASE("Druid's keys keep their meaning") {
   check_examples(
       druid, {{"maxActive=20", "max_size=20"},

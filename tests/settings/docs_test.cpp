@@ -30,8 +30,8 @@ TEST_CASE("the migration page has exactly the reader's keys, targets and reasons
     auto rows = documented(page, heading);
     rows.merge(documented(page, "All three"));
     if (names != hikari) rows.merge(documented(page, "DBCP and Druid"));
-    const auto& words = config::vocabulary::of(names);
-    for (const auto& [folded, known] : words.terms()) {
+    const auto& words = config::key_table::of(names);
+    for (const auto& [normalized, known] : words.by_name()) {
       const std::string row = rows[std::string(known.name)];
       INFO(heading << ": " << known.name << " |" << row);
       if (known.key.target.empty()) {
@@ -40,7 +40,7 @@ TEST_CASE("the migration page has exactly the reader's keys, targets and reasons
         CHECK(row.starts_with(" `" + std::string(known.key.target) + '`'));
       }
     }
-    CHECK(rows.size() == words.terms().size());
+    CHECK(rows.size() == words.by_name().size());
   }
 }
 

@@ -13,6 +13,7 @@
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace {
 
@@ -38,12 +39,14 @@ std::string spell(fairness f) { return f == fairness::strict ? "strict" : "bound
 std::string spell(threading t) { return t == threading::none ? "none" : "background"; }
 std::string spell(const std::string& text) {
   std::string escaped;
-  for (const char c : text) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (text.compare(i, 2, "${") == 0) escaped += R"(\\)";
     if (!config::is_alphanumeric(c)) escaped += '\\';
     escaped += c == '\n' ? "n" : c == '\r' ? "r" : std::string(1, c);
   }
   // Blanks at the end of a line are not safe, even when escaped.
-  if (!text.empty() && config::has(config::blanks, text.substr(text.size() - 1))) {
+  if (!text.empty() && config::contains(config::blanks, text.substr(text.size() - 1))) {
     escaped.back() = 'u';
     escaped += text.back() == ' ' ? "0020" : text.back() == '\t' ? "0009" : "000c";
   }
@@ -87,12 +90,26 @@ std::string as_native(const settings& s, fields which) {
   return file;
 }
 
+/// Stands in for the environment. No message may show its secret.
+std::optional<std::string> look_up(std::string_view name) {
+  if (name == "N") return "7";
+  if (name == "S") return std::string(secret) + "${N}";
+  return std::nullopt;
+}
+
 /// Settings, or the error.
 struct outcome {
   outcome(const std::string& file, dialect names, std::string_view prefix = {}) {
     std::istringstream input(file);
+    read_from(input, names, prefix);
+  }
+  outcome(const std::vector<settings_pair>& pairs, dialect names, std::string_view prefix) {
+    read_from(pairs, names, prefix);
+  }
+
+  void read_from(auto& input, dialect names, std::string_view prefix) {
     try {
-      read = read_settings(input, names, prefix);
+      read = read_settings(input, names, prefix, look_up);
     } catch (const settings_error& e) {
       error = e.what();
       error_line = e.line();
@@ -120,11 +137,42 @@ void check_messages(const outcome& got, const std::string& file) {
   const auto ends =
       std::count_if(file.begin(), file.end(), [](char c) { return c == '\n' || c == '\r'; });
   expect(got.error_line <= static_cast<std::size_t>(ends) + 1, "an error's line is in the file");
-  if (!config::has(shown, secret)) return;
+  if (!config::contains(shown, secret)) return;
+  // A message may quote a key, or the name of a placeholder unless that is a part of a password.
+  const std::size_t start = shown.find("${");
+  const std::string name =
+      start == config::npos ? "" : shown.substr(start, shown.find('}', start) + 1 - start);
+  const auto may_be_quoted = [&](const config::property& p) {
+    const bool is_password = config::contains(p.key, "password") && p.value != name;
+    return config::contains(p.key, secret) ||
+           (config::contains(name, secret) && config::contains(p.value, name) && !is_password);
+  };
   const auto entries = config::parse_properties(file);
-  expect(std::any_of(entries.begin(), entries.end(),
-                     [](const config::property& p) { return config::has(p.key, secret); }),
-         "no message quotes a value");
+  expect(std::any_of(entries.begin(), entries.end(), may_be_quoted), "no message quotes a value");
+}
+
+/// Reads the entries of a good file again as pairs, if pairs can express them.
+void check_pairs(const outcome& got, const std::string& file, dialect names,
+                 std::string_view prefix) {
+  std::vector<settings_pair> pairs;
+  for (const config::property& p : config::parse_properties(file)) {
+    if (p.document != 0 || !p.trailing_blanks.empty() || config::trim(p.key) != p.key) return;
+    pairs.push_back({p.key, p.value, p.line});
+  }
+  const outcome again(pairs, names, prefix);
+  expect(again.effect() == got.effect() && again.messages() == got.messages(),
+         "pairs read the same as a file");
+}
+
+/// Splits raw bytes into pairs, which can hold what no file can.
+std::vector<settings_pair> as_raw_pairs(std::string_view bytes) {
+  std::vector<settings_pair> pairs;
+  while (!bytes.empty()) {
+    std::string_view line = config::take_until(bytes, '\n');
+    const std::string_view key = config::take_until(line, '=');
+    pairs.push_back({std::string(key), std::string(line), pairs.size() + 1});
+  }
+  return pairs;
 }
 
 void check_settings(const settings& s) {
@@ -134,6 +182,7 @@ void check_settings(const settings& s) {
   for (const settings_entry& e : s.handed_back) {
     expect(e.line > line && !e.reason.empty(), "entries come back in order, each with a reason");
     line = e.line;
+    expect(!e.has_placeholder || e.kind != entry_kind::driver, "a driver gets no placeholder");
   }
   expect(outcome(as_native(s, fields::those_set), dialect::native).effect() ==
              as_native(s, fields::all),
@@ -177,12 +226,22 @@ std::string random_entry(dialect names, std::minstd_rand& random) {
                                            "jdbc:x",
                                            "z9q7",
                                            "${z9q7:1}",
+                                           "${z9q7}",
+                                           "a${z9q7}",
+                                           "${N}",
+                                           "${S}",
+                                           "${v.a}",
+                                           "${v.b:${v.a}}",
+                                           "${v.${v.a:a}}${v.b}",
+                                           R"(\\${N})",
                                            "9223372036854775807"};
   if (random() % 64 == 0) return "#---\n";
+  if (random() % 8 == 0)
+    return (random() % 2 ? "v.a=" : "v.b=") + std::string(any_of(values)) + '\n';
   const dialect owner = random() % 8 == 0 ? any_of(config::dialects) : names;
   std::string entry = any_of(roots);
   if (random() % 4 == 0) entry += any_of(sections);
-  entry += any_of(config::vocabulary::of(owner).terms()).second.name;
+  entry += any_of(config::key_table::of(owner).by_name()).second.name;
   if (random() % 32 == 0) entry += "[0]";
   return entry + '=' + any_of(values) + '\n';
 }
@@ -215,7 +274,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
   const outcome got(file, names, prefix);
   check_messages(got, file);
-  if (got.read) check_settings(*got.read);
+  if (got.read) {
+    check_settings(*got.read);
+    check_pairs(got, file, names, prefix);
+  }
+  if (const outcome raw(as_raw_pairs(file), names, prefix); raw.read) check_settings(*raw.read);
   const bool has_entries =
       got.read && !(got.read->handed_back.empty() && got.read->fields_set.empty());
   expect(outcome(rewritten(file, has_entries), names, prefix).effect() == got.effect(),

@@ -18,6 +18,14 @@ using namespace lendpool;
 using namespace std::chrono_literals;
 using enum lendpool::dialect;
 
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+inline std::string repeated(const std::string& piece, std::size_t bytes) {
+  std::string text;
+  while (text.size() + piece.size() <= bytes) text += piece;
+  return text;
+}
+
 inline settings read(dialect names, const std::string& text, std::string_view prefix = {}) {
   std::istringstream input(text);
   return read_settings(input, names, prefix);

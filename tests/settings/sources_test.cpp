@@ -49,6 +49,21 @@ TEST_CASE("one data source needs no prefix, wherever its keys are") {
   CHECK(changes(read(dbcp, "jdbc.maxTotal=5\nredis.pool.maxTotal=9")) == "max_size=5");
 }
 
+TEST_CASE("a data source's address and its pool keys may stand apart") {
+  for (const auto& [text, prefix] : {std::pair{"druid.url=jdbc:x\ndruid.pool.maxActive=5", ""},
+                                     {"druid.url=jdbc:x\ndruid.pool.maxActive=5", "druid"},
+                                     {"db.url=jdbc:x\ndb.druid.pool.maxActive=5", "db"},
+                                     {"druid.pool.maxActive=5\ndruid.maxActive=4\nurl=jdbc:x", ""},
+                                     {"jdbc.url=jdbc:x\ndruid.maxActive=5", ""},
+                                     {"jdbc.url=${UNSET_URL:jdbc:x}\npool.maxActive=5", ""}}) {
+    INFO(text);
+    const settings s = read(druid, text, prefix);
+    CHECK(changes(s) == "max_size=5");
+    CHECK(driver_text(s, "connection_string") == "jdbc:x");
+  }
+  check_refused(druid, "a.url=jdbc:x\nb.url=jdbc:y\ndruid.maxActive=5", 0, {"several"});
+}
+
 TEST_CASE("HikariCP's dataSource properties belong to the keys beside them") {
   const settings s = read(hikari, "dataSource.user=me\nautoCommit=false");
   CHECK(driver_text(s, "user") == "me");

@@ -2,14 +2,6 @@
 
 namespace settings_tests {
 
-constexpr std::size_t mebibyte = std::size_t{1} << 20;
-
-std::string repeated(const std::string& piece, std::size_t bytes) {
-  std::string text;
-  while (text.size() + piece.size() <= bytes) text += piece;
-  return text;
-}
-
 TEST_CASE("an entry is read however it is laid out") {
   for (const char* text :
        {"maximumPoolSize=24", "maximumPoolSize:24", "maximumPoolSize 24", "maximumPoolSize\t24",
@@ -37,7 +29,7 @@ TEST_CASE("text comes back as Java would read it, in UTF-8") {
   };
   CHECK(sql(R"(a\tb\nc\\d\=e\:f\q)") == "a\tb\nc\\d=e:fq");
   CHECK(sql(R"(\u00e9\u20AC\uD83D\uDE00)") == "\xC3\xA9\xE2\x82\xAC\xF0\x9F\x98\x80");
-  CHECK(sql("\xC3\xA9 # 'x' = ${y}") == "\xC3\xA9 # 'x' = ${y}");
+  CHECK(sql("\xC3\xA9 # 'x' = $y") == "\xC3\xA9 # 'x' = $y");
   CHECK(sql("a \\\n  # b") == "a # b");
   CHECK(sql("a\\\\\nreadOnly=true") == "a\\");
   CHECK(sql("\\ a\\u0020  ") == " a ");
@@ -114,7 +106,8 @@ TEST_CASE("a megabyte in one entry is read or refused whole") {
   const std::size_t size = mebibyte - 64;
   CHECK(driver_text(read(native, "init_sql=" + repeated("x\\\n", size)), "init_sql").size() ==
         size / 3);
-  CHECK(read(native, "keep_alive=" + repeated("9", size) + "s").pool.keep_alive == never);
+  check_refused(native, "keep_alive=" + repeated("9", size) + "s", 1, {"too many digits"});
+  CHECK(read(native, "name=" + repeated("${", size)).pool.name.size() == size);
   check_refused(native, repeated("a.", size) + "=1", 1, {"longer than 512"});
 }
 

@@ -20,7 +20,7 @@ TEST_CASE("a duration takes a unit, or ISO 8601") {
 
 TEST_CASE("a malformed value is an error with its line and key") {
   for (const char* bad : {"", "ten", "1,000", "1.000", "1 000", "1e3", "0x10", "--1", "5 # five",
-                          "\"5\"", "${SIZE}", "5x", "s", "1.s", "P", "PT", "P1M", "PT1S1M"}) {
+                          "\"5\"", "${UNSET:x}", "5x", "s", "1.s", "P", "PT", "P1M", "PT1S1M"}) {
     for (const std::string key :
          {"maxTotal", "max-wait", "testOnBorrow", "initialSize", "defaultTransactionIsolation"}) {
       check_refused(dbcp, "\ndb." + key + '=' + bad, 2, {"db." + key + " must be"});
@@ -28,34 +28,34 @@ TEST_CASE("a malformed value is an error with its line and key") {
   }
   CHECK(error_of(dbcp, "db.max-total=x").key() == "db.max-total");
   check_refused(dbcp, "maxTotal=99999999999999999999", 1, {"too many digits"});
-  check_refused(dbcp, "maxTotal=${SIZE}", 1, {"placeholders"});
   check_refused(dbcp, "maxTotal=5 # five", 1, {"comment"});
   check_refused(native, "acquire_timeout=30", 1, {"with a unit"});
   check_refused(native, "fairness=fair", 1, {"bounded or strict"});
 }
 
-TEST_CASE(
-    "a placeholder is refused in a setting of the pool, and marked in text that is handed back") {
-  check_refused(hikari, "db.maximum-pool-size=${DB_POOL_SIZE:10}", 1, {"placeholders"});
-  check_refused(hikari, "db.pool-name=${spring.application.name}-pool", 1, {"placeholders"});
-  const settings s = read(hikari, "password=${DB_PASSWORD:x}\nusername=a}${b");
-  CHECK(driver_text(s, "password") == "${DB_PASSWORD:x}");
-  CHECK(entry_on_line(s, 1).has_placeholder);
-  CHECK_FALSE(entry_on_line(s, 2).has_placeholder);
-
-  const settings own = read(native, "password=${a}\nname=${b}");
-  CHECK_FALSE(entry_on_line(own, 1).has_placeholder);
-  CHECK(own.pool.name == "${b}");
+TEST_CASE("a number that does not fit in 64 bits is refused in every kind of setting") {
+  for (const std::string number : {"18446744073709551616", "-99999999999999999999"}) {
+    for (const std::string key : {"maxTotal=", "maxWait=", "queryTimeout=", "initialSize="}) {
+      check_refused(dbcp, key + number, 1, {"too many digits"});
+    }
+  }
+  for (const std::string span : {"9223372036854775808ns", "PT1H99999999999999999999S"}) {
+    check_refused(native, "keep_alive=" + span, 1, {"too many digits", "write never"});
+  }
+  CHECK(changes(read(native, "keep_alive=1.99999999999999999999s")) == "keep_alive=2000");
 }
 
-TEST_CASE("an item of an indexed list is refused as one, wherever it stands") {
-  for (const std::string key : {"connectionInitSqls[0]", "initConnectionSqls[100]",
+TEST_CASE("a list of statements becomes one entry, and any other list is refused as one") {
+  const settings list =
+      read(dbcp, "db.connection-init-sqls[0]=a -- x\ndb.connection-init-sqls[1]=b");
+  CHECK(driver_text(list, "init_sql") == "a -- x\n;b");
+  for (const std::string key : {"connectionInitSqls[1]", "initConnectionSqls[100]",
                                 "spring.datasource.dbcp2.connection-init-sqls[1]"}) {
-    check_refused(dbcp, key + "=SET a=1", 1, {"indexed list", "; between"});
+    check_refused(dbcp, key + "=SET a=1", 1, {"indexed list", "from [0]"});
     check_refused(dbcp, "db.maxTotal=5\ndb." + key.substr(key.rfind('.') + 1) + "=x", 2,
                   {"indexed list"});
   }
-  check_refused(native, "max_size=2\ninit_sql[10]=x", 2, {"indexed list"});
+  check_refused(native, "init_sql[0]=x\ninit_sql[10]=x", 2, {"indexed list"});
   check_refused(druid, "druid.url=x\ndruid.filters[0]=stat", 2, {"indexed list"});
   const settings s =
       read(hikari, "spring.datasource.url=x\nspring.datasource.schema[0]=a.sql\napp.hosts[0]=a");
@@ -75,8 +75,8 @@ TEST_CASE("words that have one spelling are read") {
 
 TEST_CASE("whatever one key holds, the result is valid or the error names the key") {
   for (const dialect names : {hikari, dbcp, druid, native}) {
-    const auto& words = detail::config::vocabulary::of(names);
-    for (const auto& [folded, known] : words.terms()) {
+    const auto& words = detail::config::key_table::of(names);
+    for (const auto& [normalized, known] : words.by_name()) {
       if (known.key.target.empty()) continue;
       for (const char* value : {"0", "-1", "11", "5s", "never", "unlimited", "true", "false"}) {
         const std::string text = std::string(known.name) + '=' + value;
@@ -119,7 +119,7 @@ TEST_CASE("a misspelt key is an error with the nearest known name") {
 }
 
 TEST_CASE("a key of another dialect is an error that gives this dialect's name for it") {
-  check_refused(dbcp, "url=x\nmaxActive=5", 2, {"druid", "maxTotal"});
+  check_refused(druid, "url=x\nmaxTotal=5", 2, {"dbcp", "maxActive"});
   check_refused(native, "maximumPoolSize=5", 1, {"hikari", "max_size"});
   check_refused(druid, "url=x\nkeepaliveTime=5", 2, {"hikari", "keepAliveBetweenTimeMillis"});
   check_refused(dbcp, "url=x\nprobe_after=5s", 2, {"native", "testOnBorrow"});
@@ -127,6 +127,18 @@ TEST_CASE("a key of another dialect is an error that gives this dialect's name f
   check_refused(hikari, "jdbcUrl=x\nmaxIdle=5", 2, {"dbcp", "nearest known name"});
   check_refused(hikari, "spring.datasource.url=x\nspring.datasource.druid.max-active=5", 2,
                 {"check the dialect"});
+}
+
+TEST_CASE("a limit for each key is refused, wherever it stands") {
+  for (const char* text : {"\nper_key.max_size=2", "max_size=9\nper_key.max_size=2",
+                           "db.max_size=9\ndb.per-key.min_idle=2",
+                           "lendpool.max_size=9\nlendpool.per_key.max_size=2"}) {
+    check_refused(native, text, 2, {"lendpool::per_key"});
+  }
+  CHECK(error_of(native, "db.max_size=9\ndb.per_key.max_size=2", "db").line() == 2);
+  check_refused(dbcp, "maxTotal=9\nmaxTotalPerKey=2", 2, {"lendpool::per_key"});
+  CHECK(contains(error_of(native, "db.max_size=9\ndb.eviction.max_uses=2", "db").what(),
+                 "the field's name alone"));
 }
 
 TEST_CASE("no error quotes a value") {

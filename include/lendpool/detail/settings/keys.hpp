@@ -1,34 +1,35 @@
-// What a dialect knows of a key, and the native dialect.
+// How a dialect describes a key, and the keys of the native dialect.
 #pragma once
 
 #include <string_view>
 #include <type_traits>
 #include <variant>
 
-#include "types.hpp"
+#include "../../settings_types.hpp"
 
 namespace lendpool::detail::config {
 
-enum class form {
+enum class value_type {
   text,
   flag,
   count,
-  millis,   ///< A duration; a bare number is milliseconds.
-  seconds,  ///< A duration; a bare number is seconds.
-  time,     ///< A duration that needs its unit.
-  number,   ///< A number or duration that is checked, but not used.
+  millis,    ///< A duration; a bare number is milliseconds.
+  seconds,   ///< A duration; a bare number is seconds.
+  duration,  ///< A duration that needs its unit.
+  number,    ///< A number or duration that is checked, but not used.
   isolation,
   fairness,
   threading,
 };
 
-/// Which numbers mean `never` or `unlimited`.
+/// Which numbers mean no limit. The words `never` and `unlimited` always do.
 enum class no_limit { by_word, zero, negative, zero_or_negative };
 
+/// One row of a dialect's table.
 struct known_key {
   /// Spellings, separated by spaces. `name.*` is every key under `name`.
   std::string_view names{};
-  config::form form = form::text;
+  value_type type = value_type::text;
   /// The native key that this one sets, if any.
   std::string_view target{};
   config::no_limit no_limit = no_limit::by_word;
@@ -37,16 +38,17 @@ struct known_key {
   std::string_view reason{};
 };
 
+/// Assigns `value` to the field `s.*Part.*Member`.
 template <auto Part, auto Member>
 void store(settings& s, const setting_value& value) {
   auto& member = s.*Part.*Member;
-  using type = std::remove_reference_t<decltype(member)>;
-  if constexpr (std::is_same_v<type, fairness>) {
+  using field_type = std::remove_reference_t<decltype(member)>;
+  if constexpr (std::is_same_v<field_type, fairness>) {
     member = std::get<std::string>(value) == "strict" ? fairness::strict : fairness::bounded;
-  } else if constexpr (std::is_same_v<type, threading>) {
+  } else if constexpr (std::is_same_v<field_type, threading>) {
     member = std::get<std::string>(value) == "none" ? threading::none : threading::background;
   } else {
-    member = std::get<type>(value);
+    member = std::get<field_type>(value);
   }
 }
 
@@ -55,51 +57,54 @@ inline constexpr auto in_pool = &store<&settings::pool, Member>;
 template <auto Member>
 inline constexpr auto in_eviction = &store<&settings::eviction, Member>;
 
+/// Whether a field may be 0.
 enum class zero { allowed, refused };
 
 /// A key of the native dialect. Every other dialect is translated to these.
 struct field {
   std::string_view name;
-  config::form form;
+  value_type type;
   config::zero zero = zero::allowed;
   /// Null for a setting of the driver.
   void (*store)(settings&, const setting_value&) = nullptr;
 };
 
 inline constexpr field fields[] = {
-    {"name", form::text, zero::allowed, in_pool<&options::name>},
-    {"max_size", form::count, zero::refused, in_pool<&options::max_size>},
-    {"min_idle", form::count, zero::allowed, in_pool<&options::min_idle>},
-    {"max_idle", form::count, zero::allowed, in_pool<&options::max_idle>},
-    {"max_waiters", form::count, zero::allowed, in_pool<&options::max_waiters>},
-    {"acquire_timeout", form::time, zero::allowed, in_pool<&options::acquire_timeout>},
-    {"create_timeout", form::time, zero::refused, in_pool<&options::create_timeout>},
-    {"hook_timeout", form::time, zero::refused, in_pool<&options::hook_timeout>},
-    {"probe_after", form::time, zero::allowed, in_pool<&options::probe_after>},
-    {"keep_alive", form::time, zero::refused, in_pool<&options::keep_alive>},
-    {"leak_after", form::time, zero::refused, in_pool<&options::leak_after>},
-    {"fail_fast", form::flag, zero::allowed, in_pool<&options::fail_fast>},
-    {"max_stuck", form::count, zero::allowed, in_pool<&options::max_stuck>},
-    {"fairness", form::fairness, zero::allowed, in_pool<&options::fairness>},
-    {"threading", form::threading, zero::allowed, in_pool<&options::threading>},
-    {"idle_timeout", form::time, zero::refused, in_eviction<&timed_eviction::idle_timeout>},
-    {"max_lifetime", form::time, zero::refused, in_eviction<&timed_eviction::max_lifetime>},
-    {"max_uses", form::count, zero::refused, in_eviction<&timed_eviction::max_uses>},
-    {"connection_string", form::text},
-    {"user", form::text},
-    {"password", form::text},
-    {"autocommit", form::flag},
-    {"read_only", form::flag},
-    {"isolation", form::isolation},
-    {"catalog", form::text},
-    {"schema", form::text},
-    {"init_sql", form::text},
-    {"reset_sql", form::text},
-    {"validation_query", form::text},
-    {"login_timeout", form::time, zero::refused},
-    {"query_timeout", form::time, zero::refused},
-    {"network_timeout", form::time, zero::refused},
-    {"statement_cache", form::count},
+    {"name", value_type::text, zero::allowed, in_pool<&options::name>},
+    {"max_size", value_type::count, zero::refused, in_pool<&options::max_size>},
+    {"min_idle", value_type::count, zero::allowed, in_pool<&options::min_idle>},
+    {"max_idle", value_type::count, zero::allowed, in_pool<&options::max_idle>},
+    {"max_waiters", value_type::count, zero::allowed, in_pool<&options::max_waiters>},
+    {"acquire_timeout", value_type::duration, zero::allowed, in_pool<&options::acquire_timeout>},
+    {"create_timeout", value_type::duration, zero::refused, in_pool<&options::create_timeout>},
+    {"hook_timeout", value_type::duration, zero::refused, in_pool<&options::hook_timeout>},
+    {"probe_after", value_type::duration, zero::allowed, in_pool<&options::probe_after>},
+    {"keep_alive", value_type::duration, zero::refused, in_pool<&options::keep_alive>},
+    {"leak_after", value_type::duration, zero::refused, in_pool<&options::leak_after>},
+    {"fail_fast", value_type::flag, zero::allowed, in_pool<&options::fail_fast>},
+    {"max_stuck", value_type::count, zero::allowed, in_pool<&options::max_stuck>},
+    {"fairness", value_type::fairness, zero::allowed, in_pool<&options::fairness>},
+    {"threading", value_type::threading, zero::allowed, in_pool<&options::threading>},
+    {"idle_timeout", value_type::duration, zero::refused,
+     in_eviction<&timed_eviction::idle_timeout>},
+    {"max_lifetime", value_type::duration, zero::refused,
+     in_eviction<&timed_eviction::max_lifetime>},
+    {"max_uses", value_type::count, zero::refused, in_eviction<&timed_eviction::max_uses>},
+    {"connection_string", value_type::text},
+    {"user", value_type::text},
+    {"password", value_type::text},
+    {"autocommit", value_type::flag},
+    {"read_only", value_type::flag},
+    {"isolation", value_type::isolation},
+    {"catalog", value_type::text},
+    {"schema", value_type::text},
+    {"init_sql", value_type::text},
+    {"reset_sql", value_type::text},
+    {"validation_query", value_type::text},
+    {"login_timeout", value_type::duration, zero::refused},
+    {"query_timeout", value_type::duration, zero::refused},
+    {"network_timeout", value_type::duration, zero::refused},
+    {"statement_cache", value_type::count},
 };
 
 constexpr const field* find_field(std::string_view name) noexcept {

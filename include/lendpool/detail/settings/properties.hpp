@@ -11,31 +11,14 @@
 #include <utility>
 #include <vector>
 
-#include "scanning.hpp"
-#include "types.hpp"
+#include "property.hpp"
 
 namespace lendpool::detail::config {
 
-inline constexpr std::size_t max_input_bytes = std::size_t{1} << 20;
-/// Bounds the work on one key, which keeps the work on a file linear.
-inline constexpr std::size_t max_key_bytes = 512;
 inline constexpr std::string_view blanks = " \t\f";
 
-struct property {
-  std::string key{};
-  std::string value{};
-  /// What followed the value on its line. Only a password keeps it.
-  std::string trailing_blanks{};
-  std::size_t line = 0;
-  /// How many of Spring's `#---` separators came before.
-  std::size_t document = 0;
-  /// `=`, `:` or a space.
-  char separator = ' ';
-  /// The value had a backslash that began no escape, as in `host\instance`.
-  bool lost_backslash = false;
-};
-
-/// Returns how many bytes it removed. No-break spaces, which come with pasted text, count too.
+/// Removes leading blanks, and returns how many bytes that was. No-break spaces, which come with
+/// pasted text, are blanks too.
 constexpr std::size_t skip_blanks(std::string_view& text) noexcept {
   const std::size_t before = text.size();
   do {
@@ -44,26 +27,9 @@ constexpr std::size_t skip_blanks(std::string_view& text) noexcept {
   return before - text.size();
 }
 
-/// A key as far as it looks like one: after a mistyped separator, the rest is the value.
-inline std::string quotable(std::string_view key) {
-  std::size_t size = 0;
-  while (size < key.size() && (is_alphanumeric(key[size]) || has(".-_[]", key.substr(size, 1)))) {
-    ++size;
-  }
-  return std::string(key.substr(0, size)) + (size < key.size() ? "..." : "");
-}
-
-[[noreturn]] inline void fail(std::size_t line, const std::string& problem) {
-  raise(settings_error(line, {}, problem));
-}
-
-[[noreturn]] inline void fail(const property& at, const std::string& problem) {
-  raise(settings_error(at.line, quotable(at.key), problem));
-}
-
 inline std::string read_text(std::istream& input) {
   if (!input) fail(0, "the input cannot be read; check that the file exists");
-  // A stream of our own, because reaching the end would trip the caller's exception mask.
+  // The caller's stream may be set to throw at its end, so a second stream reads its buffer.
   std::istream bytes(input.rdbuf());
   std::string text;
   std::array<char, 4096> block{};
@@ -116,10 +82,11 @@ inline bool append_escape(std::string& out, std::string_view& text, std::size_t 
   return control != npos || !is_alphanumeric(c);
 }
 
-/// Splits a logical line, in which every backslash has a character after it.
+/// Splits a line into key and value. Continued lines must already be joined, so that every
+/// backslash has a character after it.
 inline property parse_property(std::string_view text, std::size_t line) {
   property p{.line = line};
-  while (!text.empty() && !has("=:", text.substr(0, 1)) && skip_blanks(text) == 0) {
+  while (!text.empty() && !contains("=:", text.substr(0, 1)) && skip_blanks(text) == 0) {
     if (skip(text, "\\")) {
       append_escape(p.key, text, line);
     } else {
@@ -138,7 +105,7 @@ inline property parse_property(std::string_view text, std::size_t line) {
     if (!skip(text, "\\")) {
       p.value += take(text, 1);
     } else if (!append_escape(p.value, text, line)) {
-      p.lost_backslash = true;
+      p.has_unknown_escape = true;
     }
   }
 }
@@ -176,7 +143,7 @@ inline std::vector<property> parse_properties(std::string_view text) {
   std::size_t heading_indent = npos;
   for (std::size_t number = 1; !text.empty(); ++number) {
     std::string_view line = take_line(text);
-    skip(line, "\xEF\xBB\xBF");  // On any line: files get concatenated.
+    skip(line, "\xEF\xBB\xBF");  // A byte-order mark may start any line of joined files.
     const std::size_t indent = skip_blanks(line);
     if (line.starts_with('#') || line.starts_with('!')) {
       if (indent == 0 && line.substr(1, line.find_last_not_of(blanks)) == "---") ++document;
@@ -188,7 +155,8 @@ inline std::vector<property> parse_properties(std::string_view text) {
     const std::string joined = join_continued(line, text, number);
 
     // These formats would parse, but without the nesting that tells their keys apart.
-    if (has("[{<", joined.substr(0, 1)) || (heading_indent != npos && indent > heading_indent)) {
+    if (contains("[{<", joined.substr(0, 1)) ||
+        (heading_indent != npos && indent > heading_indent)) {
       fail(first, "this looks like YAML, INI, JSON or XML; write one full.key=value on each line");
     }
     property& p = all.emplace_back(parse_property(joined, first));

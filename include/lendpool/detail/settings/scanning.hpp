@@ -1,4 +1,4 @@
-// Taking text apart, with no say for the locale.
+// Small text helpers. None of them depends on the locale.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +16,7 @@ constexpr bool is_alphanumeric(char c) noexcept {
 constexpr char lower_case(char c) noexcept {
   return is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
 }
-constexpr bool has(std::string_view text, std::string_view part) noexcept {
+constexpr bool contains(std::string_view text, std::string_view part) noexcept {
   return text.find(part) != npos;
 }
 
@@ -41,6 +41,13 @@ constexpr std::string_view take_until(std::string_view& text, char separator) no
   return front;
 }
 
+constexpr std::string_view trim(std::string_view text) noexcept {
+  constexpr std::string_view spaces = " \t\f\r\n";
+  take(text, text.find_first_not_of(spaces));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
+/// `words` is a list, separated by spaces.
 constexpr bool is_one_of(std::string_view word, std::string_view words) noexcept {
   while (!words.empty()) {
     if (take_until(words, ' ') == word) return true;

@@ -1,6 +1,7 @@
 // Comparing names, however they are spelt or misspelt.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -9,39 +10,40 @@
 #include <utility>
 #include <vector>
 
-#include "../platform.hpp"
 #include "scanning.hpp"
 
 namespace lendpool::detail::config {
 
-/// One spelling for `maxIdle`, `max-idle` and `MAX_IDLE`, and one for `a[b]` and `a.b`.
-inline std::string fold(std::string_view name) {
-  std::string folded;
-  folded.reserve(name.size());
+/// The form in which names are compared. It is the same for `maxIdle`, `max-idle` and `MAX_IDLE`,
+/// and for `a[b]` and `a.b`.
+inline std::string normalize(std::string_view name) {
+  std::string normalized;
+  normalized.reserve(name.size());
   for (const char c : name) {
     if (c == '-' || c == '_' || c == ']' || c == ' ') continue;
-    folded += c == '[' ? '.' : lower_case(c);
+    normalized += c == '[' ? '.' : lower_case(c);
   }
-  return folded;
+  return normalized;
 }
 
-/// A folded name without the `[0]` of a list's item.
+/// A normalized name without the `[0]` of a list's item.
 constexpr std::string_view without_index(std::string_view name) noexcept {
   const std::size_t last = name.find_last_not_of("0123456789");
   const bool indexed = last != npos && name[last] == '.' && last + 1 < name.size();
   return indexed ? name.substr(0, last) : name;
 }
 
-/// A name that is ready to be compared with many others.
-class spelling {
+/// A name whose edit distance to many others is wanted. It keeps a bit mask of its letters, which
+/// rules most of the others out at once.
+class fuzzy_name {
  public:
-  explicit spelling(std::string_view name) noexcept : text_(name) {
+  explicit fuzzy_name(std::string_view name) noexcept : text_(name) {
     for (const char c : name) letters_ |= std::uint32_t{1} << (static_cast<unsigned char>(c) % 32U);
   }
 
   /// Levenshtein distance, or `limit` if it is at least that.
-  std::size_t edits_to(const spelling& other, std::size_t limit) const {
-    if (excess_over(other) >= limit || other.excess_over(*this) >= limit) return limit;
+  std::size_t distance_to(const fuzzy_name& other, std::size_t limit) const {
+    if (lower_bound_to(other) >= limit || other.lower_bound_to(*this) >= limit) return limit;
     const std::string_view goal = other.text_;
     std::vector<std::size_t> row(goal.size() + 1);
     for (std::size_t j = 0; j < row.size(); ++j) row[j] = j;
@@ -50,19 +52,20 @@ class spelling {
       std::size_t least = row[0];
       for (std::size_t j = 1; j < row.size(); ++j) {
         const std::size_t replaced = std::exchange(diagonal, row[j]) + (c == goal[j - 1] ? 0 : 1);
-        row[j] = lesser(replaced, lesser(row[j], row[j - 1]) + 1);
-        least = lesser(least, row[j]);
+        row[j] = (std::min)(replaced, (std::min)(row[j], row[j - 1]) + 1);
+        least = (std::min)(least, row[j]);
       }
       if (least >= limit) return limit;
     }
-    return lesser(row.back(), limit);
+    return (std::min)(row.back(), limit);
   }
 
  private:
-  /// Each extra character, and each letter that `other` lacks, costs an edit.
-  std::size_t excess_over(const spelling& other) const noexcept {
+  /// The distance is at least this: each extra character, and each letter that `other` lacks,
+  /// costs an edit.
+  std::size_t lower_bound_to(const fuzzy_name& other) const noexcept {
     const auto lacking = static_cast<std::size_t>(std::popcount(letters_ & ~other.letters_));
-    return greater(lacking, surplus(text_.size(), other.text_.size()));
+    return (std::max)(lacking, text_.size() - (std::min)(text_.size(), other.text_.size()));
   }
 
   std::string_view text_;
