@@ -13,7 +13,7 @@ namespace lendpool::odbc {
 /// Takes the pool's, the driver's and the SQL settings from one file. Each entry is applied, or
 /// listed in `unused`, or refused with a `settings_error`.
 [[nodiscard]] inline configuration configure(const settings& from) {
-  return detail::configurator{from}.read();
+  return detail::jdbc::configurator{from}.read();
 }
 
 /// The same for a connection string or a JDBC URL alone.

@@ -1,4 +1,6 @@
 // Settings files, JDBC URLs, and the example program that takes them.
+#include <algorithm>
+#include <memory>
 #include <sstream>
 
 #include "databases.hpp"
@@ -22,6 +24,31 @@ std::string translated(const char* url) {
     all += (all.empty() ? "" : " | ") + endpoint.text_with_secrets();
   }
   return all;
+}
+
+std::string reasons(const odbc::configuration& config) {
+  std::string all;
+  for (const odbc::unused_setting& entry : config.unused)
+    all += entry.key + ": " + entry.reason + '\n';
+  return all;
+}
+
+/// A self-signed certificate for 127.0.0.1, in a folder that the servers can read.
+struct certificate {
+  servers::temp_folder folder;
+  std::string file = folder / "cert.pem", key = folder / "key.pem";
+
+  certificate() {
+    servers::run({"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                  "-nodes", "-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1",
+                  "-out", file, "-keyout", key});
+  }
+};
+
+/// The answer to `sql` on a new connection that is made as the settings say.
+std::string answer(const odbc::configuration& config, const std::string& sql) {
+  odbc::connection c{config.endpoints.at(0), config.sql};
+  return c.query_value<std::string>(sql);
 }
 
 std::string jdbc_url(database db) {
@@ -79,19 +106,19 @@ TEST_CASE("timeouts and the schema come from the file") {
   CHECK(configured("jdbcUrl=Driver=X\nschema=s").sql.schema == "s");
 }
 
-TEST_CASE("a placeholder is never sent to the server, and the program can fill it in") {
-  const std::string text = "jdbcUrl=Driver=X\npassword=${DB_PASSWORD}\nserver.port=${PORT}";
-  CHECK(refusal_of(text).find("password has a ${...} placeholder") != std::string::npos);
-  CHECK(refusal_of("jdbcUrl=${DB_URL}").find("placeholder") != std::string::npos);
-
-  std::istringstream file{text};
-  lendpool::settings read = lendpool::read_settings(file, dialect::hikari);
-  for (lendpool::settings_entry& entry : read.handed_back) {
-    if (entry.name != "password") continue;
-    entry.value = "sesame";
-    entry.has_placeholder = false;
+TEST_CASE("a statement cache in a file is listed as having no effect") {
+  for (const char* keys : {"poolPreparedStatements=true", "poolPreparedStatements=false",
+                           "maxOpenPreparedStatements=20"}) {
+    const auto config = configured(std::string("url=Driver=X\n") + keys, dialect::dbcp);
+    CHECK(contains(reasons(config), "there is no cache"));
   }
-  CHECK(odbc::configure(read).endpoints.at(0).text_with_secrets().ends_with("sesame"));
+}
+
+TEST_CASE("a placeholder is never sent to the server") {
+  CHECK(contains(refusal_of("jdbcUrl=Driver=X\npassword=${UNSET_PASSWORD}"), "${UNSET_PASSWORD}"));
+  const auto config =
+      configured("jdbcUrl=Driver=X\npassword=${UNSET_PASSWORD:a}\nserver.port=${P}");
+  CHECK(config.endpoints.at(0).get("Pwd") == "a");
 }
 
 TEST_CASE("every entry that has no effect is listed") {
@@ -108,8 +135,7 @@ TEST_CASE("every entry that has no effect is listed") {
     lines.push_back(entry.line);
   }
   std::sort(lines.begin(), lines.end());
-  CHECK(lines ==
-        std::vector<std::size_t>{1, 2, 2, 3, 4, 5});  // Line 2 also loses its default of TLS.
+  CHECK(lines == std::vector<std::size_t>{1, 2, 3, 4, 5});
   CHECK(config.sql.network_timeout == 4s);
 }
 
@@ -129,7 +155,7 @@ TEST_CASE("a PostgreSQL data source class stands in for a URL") {
       "dataSourceClassName=org.postgresql.ds.PGSimpleDataSource\ndataSource.user=u\n"
       "dataSource.databaseName=shop\ndataSource.portNumber=6432\ndataSource.serverName=db");
   CHECK(config.endpoints.at(0).text_with_secrets() ==
-        "Driver={PostgreSQL Unicode};Server=db;Port=6432;Uid=u;Database=shop");
+        "Driver={PostgreSQL Unicode};Server=db;Port=6432;Database=shop;Uid=u;SSLmode=prefer");
   CHECK(config.unused.empty());
 }
 
@@ -137,7 +163,7 @@ TEST_CASE("common JDBC URLs are translated") {
   CHECK(translated("jdbc:sqlite:/data/shop.db?foreign_keys=on") ==
         "Driver=SQLite3;SyncPragma=FULL;Database=/data/shop.db;FKSupport=1");
   CHECK(translated("jdbc:postgresql:app") ==
-        "Driver={PostgreSQL Unicode};Server=localhost;Port=5432;Database=app");
+        "Driver={PostgreSQL Unicode};Server=localhost;Port=5432;Database=app;SSLmode=prefer");
   CHECK(translated("jdbc:postgresql://a,[::1]:6432/my%20db?password=x%3By&ssl=true") ==
         "Driver={PostgreSQL Unicode};Server=a;Port=5432;Database=my db;Pwd={x;y};"
         "SSLmode=verify-full | "
@@ -145,7 +171,7 @@ TEST_CASE("common JDBC URLs are translated") {
         "SSLmode=verify-full");
   CHECK(
       translated("jdbc:mariadb://db/app?sslMode=verify-full") ==
-      "Driver={MariaDB Unicode};OPTION=2;Server=db;Port=3306;Database=app;FORCETLS=1;SSLVERIFY=1");
+      "Driver={MariaDB Unicode};Server=db;Port=3306;Database=app;FORCETLS=1;SSLVERIFY=1;OPTION=2");
 }
 
 TEST_CASE("what cannot be translated is refused, with its line and without its secrets") {
@@ -156,7 +182,9 @@ TEST_CASE("what cannot be translated is refused, with its line and without its s
       "jdbc:sqlite::memory:", "jdbc:postgresql://db/app?sslfactory=hunter2",
       "jdbc:postgresql://db/app?sslmode=hunter2", "jdbc:postgresql://db/app?password=a&hunter2",
       "jdbc:postgresql://db/app;password=hunter2", "jdbc:postgresql://db/a%3BUid%3Dhunter2",
-      "jdbc:postgresql://db:99999/app", "Driver={X;Pwd=hunter2");
+      "jdbc:postgresql://db:99999/app", "jdbc:postgresql://,/app",
+      "jdbc:sqlite:a?busy_timeout=99999999999999999999", "jdbc:sqlite:a?journal_mode=hunter2",
+      "jdbc:mysql://db/app?password=a&b&hunter2", "Driver={X;Pwd=hunter2");
   const std::string message = refusal_of("maximumPoolSize=2\njdbcUrl=" + url);
   CAPTURE(url, message);
   CHECK(contains(message, "line 2: jdbcUrl"));
@@ -192,6 +220,156 @@ TEST_CASE("a JDBC URL that demands TLS does not connect without it") {
   const auto config = odbc::configure(jdbc_url(db) + "?user=app&password=secret&" +
                                       db.pick("", "sslmode=require", "sslMode=REQUIRED"));
   CHECK(contains(MESSAGE_OF(odbc::connection{config.endpoints.at(0)}), "SSL"));
+}
+
+TEST_CASE("a PostgreSQL URL gets TLS wherever pgjdbc would use it") {
+  const certificate own, other;
+  servers::postgres server;
+  const auto uses_tls = [&](const std::string& query, const std::string& lines = "") {
+    return answer(configured("username=app\npassword=secret\njdbcUrl=jdbc:postgresql://127.0.0.1:" +
+                             std::to_string(server.port()) + "/app?" + query + '\n' + lines),
+                  "SELECT ssl::text FROM pg_stat_ssl WHERE pid = pg_backend_pid()") == "true";
+  };
+  CHECK(!uses_tls(""));
+  server.sql("ALTER SYSTEM SET ssl_cert_file = '" + own.file + "'");
+  server.sql("ALTER SYSTEM SET ssl_key_file = '" + own.key + "'");
+  server.sql("ALTER SYSTEM SET ssl = on");
+  server.restart();
+
+  CHECK(uses_tls(""));
+  CHECK(uses_tls("ssl=false"));
+  CHECK(uses_tls("sslMode=disable"));
+  CHECK(uses_tls("sslmode=require", "dataSource.sslmode=disable"));
+  CHECK(uses_tls("ssl=true&sslrootcert=" + own.file));
+  CHECK(uses_tls("ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory"));
+  CHECK(!uses_tls("sslmode=disable&ssl=true"));
+  CHECK(!uses_tls("", "dataSource.sslmode=disable"));
+  CHECK(contains(MESSAGE_OF(uses_tls("ssl&sslrootcert=" + other.file)), "certificate"));
+}
+
+TEST_CASE("a MySQL URL gets TLS wherever its Java driver would use it") {
+  const certificate own, other;
+  const servers::free_port port;
+  // The server takes its certificate only at start-up, so a second one starts on the same data.
+  const std::string data = mariadb_server().sql("SELECT @@datadir");
+  const std::string program = mariadb_server().sql("SELECT @@basedir") + "/sbin/mariadbd";
+  mariadb_server().stop();
+  const std::shared_ptr<void> start_again{nullptr, [](void*) { mariadb_server().start(); }};
+  const servers::child_process server{
+      {.words = {program, "--no-defaults", "--datadir=" + data, "--bind-address=127.0.0.1",
+                 "--port=" + std::to_string(port.number()), "--socket=" + own.folder / "socket",
+                 "--skip-name-resolve", "--innodb-log-file-size=16M", "--ssl-cert=" + own.file,
+                 "--ssl-key=" + own.key},
+       .quit_signal = SIGTERM}};
+  server.wait_until([&] { return contains(server.output(), "ready for connections"); });
+  const auto uses_tls = [&](const std::string& scheme, const std::string& query) {
+    return !answer(
+                odbc::configure("jdbc:" + scheme + "://127.0.0.1:" + std::to_string(port.number()) +
+                                "/app?user=app&password=secret&" + query),
+                "SELECT variable_value FROM information_schema.session_status "
+                "WHERE variable_name = 'Ssl_cipher'")
+                .empty();
+  };
+
+  CHECK(uses_tls("mysql", ""));
+  CHECK(uses_tls("mysql", "sslMode=PREFERRED&useSSL=false"));
+  CHECK(uses_tls("mysql", "useSSL=true"));
+  CHECK(!uses_tls("mysql", "useSSL=false&verifyServerCertificate=true"));
+  CHECK(!uses_tls("mysql", "sslMode=DISABLED"));
+  CHECK(!uses_tls("mariadb", ""));
+  CHECK(uses_tls("mariadb", "useSsl=true&trustServerCertificate=true"));
+  CHECK(uses_tls("mariadb", "sslMode=verify-full&serverSslCert=" + own.file));
+  for (const auto& untrusted : {std::pair<std::string, std::string>{"mysql", "sslMode=VERIFY_CA"},
+                                {"mysql", "verifyServerCertificate=true"},
+                                {"mariadb", "useSsl=true"},
+                                {"mariadb", "sslMode=verify-full&serverSslCert=" + other.file}}) {
+    CAPTURE(untrusted.second);
+    CHECK(contains(MESSAGE_OF(uses_tls(untrusted.first, untrusted.second)), "certificate"));
+  }
+}
+
+TEST_CASE("between a URL and a property, the one wins that wins in Java") {
+  for (const auto& [scheme, winner] : {std::pair{"postgresql://db/app", "url"},
+                                       {"mariadb://db/app", "url"},
+                                       {"mysql://db/app", "file"},
+                                       {"sqlite:app.db", "file"}}) {
+    const auto config =
+        configured(std::string("username=file\njdbcUrl=jdbc:") + scheme + "?user=url");
+    CHECK(config.endpoints.at(0).get("Uid") == winner);
+    CHECK(contains(reasons(config), "the property user is overridden"));
+  }
+  const auto config = configured(
+      "readOnly=false\nschema=a\nloginTimeout=9\ndataSource.serverName=other\n"
+      "jdbcUrl=jdbc:postgresql://db/"
+      "app?readOnly=true&currentSchema=b&loginTimeout=3&connectTimeout=0");
+  CHECK(config.endpoints.at(0).get("Server") == "db");
+  CHECK(!config.sql.read_only);
+  CHECK(config.sql.schema == "\"a\"");
+  CHECK(config.sql.login_timeout == lendpool::duration{3s});
+}
+
+TEST_CASE("a URL is decoded only if its Java driver decodes it") {
+  const auto password = [](const std::string& scheme, const std::string& lines = "") {
+    return configured(lines + "jdbcUrl=jdbc:" + scheme + "://db/app?password=a+b%41")
+        .endpoints.at(0)
+        .get("Pwd");
+  };
+  CHECK(password("postgresql") == "a bA");
+  CHECK(password("mysql") == "a bA");
+  CHECK(password("mariadb") == "a+b%41");
+  CHECK(password("mysql", "driverClassName=org.mariadb.jdbc.Driver\n") == "a+b%41");
+}
+
+TEST_CASE("a Java pool's schema is one name, and keeps its case") {
+  postgres_server().sql(R"(CREATE SCHEMA "Sales, ""EU""" AUTHORIZATION app)");
+  const std::string url = jdbc_url(postgresql) + "?user=app&password=secret\n";
+  CHECK(answer(configured("jdbcUrl=" + url + "catalog=ignored\nschema=Sales, \"EU\""),
+               "SELECT current_schema()") == "Sales, \"EU\"");
+  CHECK(configured("connection_string=" + url + "schema=a,b", dialect::native).sql.schema == "a,b");
+  CHECK(contains(reasons(configured("jdbcUrl=jdbc:mysql://db/app\nschema=s")), "ignores it too"));
+}
+
+TEST_CASE("an ordinary MySQL file connects, and says what it does not follow") {
+  const auto config = configured(
+      "jdbcUrl=" + jdbc_url(mariadb) +
+      "?createDatabaseIfNotExist=true&allowMultiQueries=true&sslMode=PREFERRED&serverTimezone=UTC\n"
+      "username=app\npassword=secret\n"
+      "connectionInitSql=SET NAMES utf8mb4; set names 'utf8mb4' collate 'utf8mb4_bin'");
+  CHECK(answer(config, "SELECT @@collation_connection") == "utf8mb4_bin");
+  CHECK(contains(reasons(config), "create the database first"));
+  CHECK(config.unused.size() == 3);
+
+  table t{mariadb};
+  odbc::connection{config.endpoints.at(0)}.execute(
+      t("INSERT INTO @ VALUES (1); INSERT INTO @ VALUES (2)"));
+  CHECK(t.ids() == "1 2");
+  CHECK(contains(reasons(odbc::configure("jdbc:mysql://a,b/app")), "read-only in Java"));
+  CHECK(odbc::configure("jdbc:mysql://a,b/app?failOverReadOnly=false").unused.empty());
+}
+
+TEST_CASE("set-up SQL is split only where a statement ends") {
+  // Each `|` is a `;` that ends a statement.
+  const auto [address, marked] = GENERATE(Catch::Generators::table<const char*, std::string>({
+      {"jdbc:postgresql:app", "DO $x$ BEGIN a; $$; END $x$|SELECT $$;$$, $1, a$b$|SELECT 2"},
+      {"jdbc:postgresql:app", R"(SET a = E'\';'|SET b = '\'|SET "c;" = 'it''s;'|SELECT 1 # 2|b)"},
+      {"jdbc:postgresql:app", "-- it's; so\nSET a = 1|SET /* ; ' */ b = 2"},
+      {"jdbc:postgresql:app", "BEGIN|SELECT CASE WHEN t.end THEN 1 END|END|BEGIN READ ONLY|END"},
+      {"jdbc:sqlite:a", "CREATE TRIGGER t AFTER INSERT ON a BEGIN b; c; END|PRAGMA d"},
+      {"jdbc:sqlite:a", "SELECT begin, begin FROM a|SELECT 2"},
+      {"jdbc:mysql://db/", R"(SET @begin = 'a\';'|/*!40101 SET a = 1 */|SET `b;` = 2)"},
+      {"jdbc:mysql://db/",
+       "BEGIN NOT ATOMIC IF a THEN BEGIN b; END; END IF; CASE c WHEN 1 THEN d; END CASE; END|e"},
+      {"Driver=X", "SET a = 1|BEGIN b; END;"},
+      {"Driver=X", "DECLARE a INT; BEGIN b; END;"},
+  }));
+  std::string text = marked, found;
+  std::replace(text.begin(), text.end(), '|', ';');
+  const auto config = odbc::configure(lendpool::read_settings(
+      {{"connection_string", address}, {"init_sql", "; -- nothing\n;" + text}}, dialect::native));
+  for (const std::string& statement : config.sql.init_sql) {
+    found += (found.empty() ? "" : "|") + statement;
+  }
+  CHECK(found == marked);
 }
 
 TEST_CASE("a JDBC URL's libpq properties reach PostgreSQL") {

@@ -5,190 +5,178 @@
 #include <string_view>
 #include <utility>
 #include <variant>
-#include <vector>
 
-#include <lendpool/settings.hpp>
+#include "drivers.hpp"
+#include "statements.hpp"
 
-#include "../connection_string.hpp"
-#include "../sql_options.hpp"
-#include "url.hpp"
-
-namespace lendpool::odbc {
-
-/// An entry of a settings file, or a part of one, that has no effect. It holds no value, so it is
-/// safe to log.
-struct unused_setting {
-  std::string key{};
-  std::size_t line = 0;
-  /// `entry_kind::unrelated` marks the keys of the rest of the application.
-  entry_kind kind = entry_kind::unrelated;
-  std::string reason{};
-};
-
-/// All that a `data_source` is made from.
-struct configuration {
-  std::vector<connection_string> endpoints{};
-  options pool{};
-  sql_options sql{};
-  timed_eviction eviction{};
-  std::vector<unused_setting> unused{};
-};
-
-namespace detail {
-
-/// Splits at each `;` outside quotes, since not every driver takes several statements at once.
-inline std::vector<std::string> split_statements(std::string_view sql) {
-  std::vector<std::string> statements;
-  std::size_t start = 0;
-  for (std::size_t at = 0; at <= sql.size(); ++at) {
-    if (at == sql.size() || sql[at] == ';') {
-      const std::string_view statement = trim(sql.substr(start, at - start));
-      if (!statement.empty()) statements.emplace_back(statement);
-      start = at + 1;
-    } else {
-      for (const std::string_view quote : {"'", "\"", "`", "$$"}) {
-        if (!sql.substr(at).starts_with(quote)) continue;
-        const std::size_t end = sql.find(quote, at + quote.size());
-        at = (end == std::string_view::npos ? sql.size() : end + quote.size()) - 1;
-        break;
-      }
-    }
-  }
-  return statements;
-}
+namespace lendpool::odbc::detail::jdbc {
 
 class configurator {
  public:
-  explicit configurator(const settings& from) : from_(from) {
+  explicit configurator(const settings& from) : from_(from), address_(find_address()) {
     result_.pool = from.pool;
     if (from.fields_set.contains("max_stuck")) result_.sql.max_stuck = from.pool.max_stuck;
     result_.eviction = from.eviction;
   }
 
   configuration read() && {
-    const settings_entry* const address = &find_address();
-    blaming(*address, [&] { read_address(*address); });
-    for (const settings_entry& entry : from_.handed_back) {
-      if (&entry == address) continue;
-      blaming(entry, [&] {
-        if (entry.kind != entry_kind::driver || !read_entry(entry)) skip(entry, entry.reason);
-      });
+    try {
+      read_address();
+    } catch (const sql_error& error) {
+      throw settings_error(address_.line, address_.key,
+                           std::string("cannot be used: ") + error.what());
     }
-    if (lower(trim(address->value)).starts_with("jdbc:mysql:") && !chose_tls_) {
-      skip(*address, "it would use TLS in Java if the server offers it, but not here: set sslMode");
+    read_properties();
+    // A Java pool sets up a connection after its driver has, so its own keys count last.
+    for (const settings_entry& entry : from_.handed_back) {
+      if (&entry == &address_ || gives_properties(entry)) continue;
+      if (entry.kind != entry_kind::driver || !read_entry(entry)) skip(entry, entry.reason);
     }
     return std::move(result_);
   }
 
  private:
-  template <class Work>
-  static void blaming(const settings_entry& entry, Work work) {
-    if (entry.kind == entry_kind::driver && entry.has_placeholder) {
-      throw settings_error(
-          entry.line, entry.key,
-          "has a ${...} placeholder, which is not expanded: write the value itself");
+  const settings_entry* find_entry(std::string_view name) const {
+    for (const settings_entry& entry : from_.handed_back) {
+      if (entry.name == name && entry.kind != entry_kind::overridden) return &entry;
     }
-    try {
-      work();
-    } catch (const sql_error& error) {
-      throw settings_error(entry.line, entry.key, std::string("cannot be used: ") + error.what());
-    }
+    return nullptr;
   }
 
   const settings_entry& find_address() const {
     if (const settings_entry* address = from_.driver_entry("connection_string")) return *address;
-    // HikariCP's other way: this class, and properties such as dataSource.serverName.
-    for (const settings_entry& entry : from_.handed_back) {
-      if (entry.name == "dataSourceClassName" && entry.value.starts_with("org.postgresql.")) {
-        return entry;
-      }
-    }
+    const settings_entry* java_class = find_entry("dataSourceClassName");
+    if (java_class != nullptr && java_class->value.starts_with("org.postgresql."))
+      return *java_class;
     throw settings_error(0, "",
                          "there is no connection string (jdbcUrl, url or connection_string)");
   }
 
-  void skip(const settings_entry& entry, std::string reason) {
-    result_.unused.push_back({entry.key, entry.line, entry.kind, std::move(reason)});
-  }
+  /// HikariCP takes the name of a class, and properties such as `serverName`, in place of a URL.
+  bool has_class_for_url() const { return address_.name != "connection_string"; }
 
-  void read_address(const settings_entry& entry) {
-    const std::string_view text =
-        entry.name == "connection_string" ? trim(entry.value) : "jdbc:postgresql:";
-    if (!lower(text).starts_with("jdbc:")) {
-      result_.endpoints.emplace_back(text);
-      return;
+  void read_address() {
+    const std::string_view text = has_class_for_url() ? "jdbc:postgresql:" : trim(address_.value);
+    if (lower(text).starts_with("jdbc:")) {
+      const settings_entry* driver_class = find_entry("driverClassName");
+      url_ = parse_jdbc_url(text, driver_class != nullptr ? driver_class->value : "");
+    } else {
+      url_.endpoints.emplace_back(text);
     }
-    jdbc_url url = parse_jdbc_url(text);
-    result_.endpoints = std::move(url.endpoints);
-    for (const auto& [name, value] : url.properties) read_property(entry, name, value);
+    result_.endpoints = url_.endpoints;
   }
 
-  void read_property(const settings_entry& entry, std::string_view name, const std::string& value) {
-    // After a password with a stray separator, a name is the rest of that password.
-    const bool quotable = !after_password_ && name.find_first_of("@/:") == std::string_view::npos;
-    const std::string property = quotable ? "the property " + std::string(name) : "a property";
-    after_password_ = holds(lower(name), "password");
-    chose_tls_ = chose_tls_ || holds(lower(name), "ssl");
-    bool used = true;
+  static bool gives_properties(const settings_entry& entry) {
+    return entry.kind == entry_kind::driver &&
+           (is_one_of(entry.name, {"user", "password"}) || entry.name.ends_with(".*") ||
+            entry.name.ends_with("Properties"));
+  }
+
+  void read_properties() {
+    jdbc_properties properties{result_.unused};
+    // PostgreSQL's and MariaDB's Java drivers let the URL win. MySQL's and SQLite's do not.
+    const bool url_wins =
+        url_.driver == java_driver::postgresql || url_.driver == java_driver::mariadb;
+    if (!url_wins) add_from_url(properties);
+    for (const settings_entry& entry : from_.handed_back) {
+      if (gives_properties(entry)) add_from_file(properties, entry);
+    }
+    for (const char* name : {"user", "password"}) {
+      if (const settings_entry* entry = from_.driver_entry(name))
+        properties.add(*entry, name, entry->value);
+    }
+    if (url_wins) add_from_url(properties);
     try {
-      for (connection_string& endpoint : result_.endpoints) {
-        used = jdbc_property{name, value, endpoint, result_.sql}.apply();
-      }
+      property_translator{properties, url_.driver, result_}.translate(has_class_for_url());
     } catch (const sql_error& error) {
-      throw settings_error(entry.line, entry.key, "has " + property + ", " + error.what());
+      properties.refuse(std::string("cannot be used: ") + error.what());
     }
-    if (!used) skip(entry, property + " only tunes the Java driver");
+    const bool takes_writes = properties.take_flag("failoverreadonly") == false;
+    if (url_.driver == java_driver::mysql && result_.endpoints.size() > 1 && !takes_writes) {
+      skip(address_, "its later hosts would be read-only in Java, but get writes here");
+    }
+    properties.finish();
   }
 
-  // Either a family of keys (dataSource.ssl=true), or one key with a list (a=1;b=2).
-  bool read_properties(const settings_entry& entry) {
-    after_password_ = false;
+  void add_from_url(jdbc_properties& properties) {
+    for (const auto& [name, value] : url_.properties) {
+      if (url_.driver == java_driver::postgresql && name != "sslmode" && lower(name) == "sslmode" &&
+          is_one_of(lower(value), {"disable", "allow"})) {
+        skip(address_, "pgjdbc knows sslmode in lower case only, and so would use TLS");
+      } else {
+        properties.add(address_, name, value);
+      }
+    }
+  }
+
+  /// The entry is either one of a family (`dataSource.ssl=true`), or has a list (`a=1;b=2`).
+  static void add_from_file(jdbc_properties& properties, const settings_entry& entry) {
     if (entry.name.ends_with(".*")) {
-      const std::string name = entry.key.substr(entry.key.find_last_of(".[") + 1);
-      read_property(entry, split(name, "]").at(0), entry.value);
-      return true;
+      std::string_view name = std::string_view{entry.key}.substr(entry.key.find_last_of(".[") + 1);
+      properties.add(entry, take_until(name, "]"), entry.value);
+    } else if (entry.name.ends_with("Properties")) {
+      for (std::string_view property : split(entry.value, ";")) {
+        const std::string_view name = trim(take_until(property, "="));
+        if (!name.empty()) properties.add(entry, name, std::string(trim(property)));
+      }
     }
-    if (!entry.name.ends_with("Properties")) return false;
-    for (std::string_view property : split(entry.value, ";")) {
-      const std::string_view name = trim(take_until(property, "="));
-      if (!name.empty()) read_property(entry, name, std::string(trim(property)));
-    }
-    return true;
   }
 
+  /// Returns false for an entry that the adapter does not know.
   bool read_entry(const settings_entry& entry) {
     sql_options& sql = result_.sql;
     const auto into = [&]<class T>(std::string_view name, T& field) {
       if (entry.name == name) field = std::get<T>(entry.meaning);
       return entry.name == name;
     };
-    if (into("autocommit", sql.autocommit) || into("read_only", sql.read_only) ||
-        into("catalog", sql.catalog) || into("schema", sql.schema) ||
-        into("network_timeout", sql.network_timeout) ||
-        into("validation_query", sql.validation_query) ||
-        into("query_timeout", sql.query_timeout)) {
-      return true;
-    }
-    if (entry.name == "user" || entry.name == "password") {
-      set_everywhere(entry.name == "user" ? "Uid" : "Pwd", entry.value);
-    } else if (entry.name == "init_sql") {
-      sql.init_sql = split_statements(entry.value);
-    } else if (entry.name == "reset_sql") {
-      sql.reset_sql = split_statements(entry.value);
+    const bool is_java = from_.dialect != lendpool::dialect::native;
+    const bool is_postgresql = result_.endpoints.front().driver() == product::postgresql;
+    const bool has_catalogs =
+        url_.driver == java_driver::mysql || url_.driver == java_driver::mariadb;
+    if (is_java && url_.driver != java_driver::none &&
+        ((entry.name == "schema" && !is_postgresql) ||
+         (entry.name == "catalog" && !has_catalogs))) {
+      skip(entry, "the Java driver for this database ignores it too");
+    } else if (entry.name == "schema" && is_java && is_postgresql && !entry.value.empty()) {
+      // In Java this is one name, with its case kept, and not a search path.
+      sql.schema = '"' + replace_all(entry.value, "\"", "\"\"") + '"';
+    } else if (entry.name == "init_sql" || entry.name == "reset_sql") {
+      read_statements(entry, entry.name == "init_sql" ? sql.init_sql : sql.reset_sql);
     } else if (entry.name == "isolation") {
       sql.isolation = isolation_of(entry);
-    } else if (entry.name == "statement_cache") {
-      skip(entry, "a prepared statement lasts for one loan, so there is no cache to size");
     } else if (entry.name == "login_timeout") {
-      sql.login_timeout = std::get<duration>(entry.meaning);
+      // For this timeout and the next, a property of the driver wins.
+      if (!sql.login_timeout) sql.login_timeout = std::get<duration>(entry.meaning);
+    } else if (entry.name == "network_timeout") {
+      if (sql.network_timeout == never) sql.network_timeout = std::get<duration>(entry.meaning);
+    } else if (entry.name == "statement_cache" || entry.name == "poolPreparedStatements") {
+      skip(entry, "a prepared statement lasts for one loan, so there is no cache");
     } else {
-      return read_properties(entry);
+      return into("autocommit", sql.autocommit) || into("read_only", sql.read_only) ||
+             into("catalog", sql.catalog) || into("schema", sql.schema) ||
+             into("validation_query", sql.validation_query) ||
+             into("query_timeout", sql.query_timeout);
     }
     return true;
   }
 
-  void set_everywhere(std::string_view key, const std::string& value) {
-    for (connection_string& endpoint : result_.endpoints) endpoint.set(key, value);
+  void read_statements(const settings_entry& entry, std::vector<std::string>& statements) {
+    const product database = result_.endpoints.front().driver();
+    for (std::string& statement : split_statements(entry.value, database)) {
+      // MariaDB's ODBC driver refuses SET NAMES. The session has utf8mb4 already.
+      const std::string text = lower(statement);
+      const auto words = split(text, " \t\r\n'\"");
+      if (database != product::mariadb || words.size() < 3 || words[0] != "set" ||
+          words[1] != "names" || !words[2].starts_with("utf8")) {
+        statements.push_back(std::move(statement));
+      } else if (words.size() == 3) {
+        skip(entry, "SET NAMES is not needed: text is UTF-8");
+      } else if (words.size() == 5 && words[3] == "collate") {
+        statements.push_back("SET collation_connection = " + std::string(words[4]));
+      } else {
+        throw settings_error(entry.line, entry.key, "needs SET NAMES as a statement of its own");
+      }
+    }
   }
 
   static isolation isolation_of(const settings_entry& entry) {
@@ -200,11 +188,14 @@ class configurator {
     throw settings_error(entry.line, entry.key, "is a level that ODBC does not have: use init_sql");
   }
 
+  void skip(const settings_entry& entry, std::string reason) {
+    result_.unused.push_back({entry.key, entry.line, entry.kind, std::move(reason)});
+  }
+
   const settings& from_;
+  const settings_entry& address_;
+  jdbc_url url_;
   configuration result_;
-  bool after_password_ = false;
-  bool chose_tls_ = false;
 };
 
-}  // namespace detail
-}  // namespace lendpool::odbc
+}  // namespace lendpool::odbc::detail::jdbc
