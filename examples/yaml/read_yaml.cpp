@@ -24,6 +24,10 @@ int main(int argc, char** argv) {
       if (entry.kind == lendpool::entry_kind::unrelated) continue;
       std::cout << "Line " << entry.line << ", " << entry.key << ": " << entry.reason << '\n';
     }
+  } catch (const YAML::ParserException& error) {
+    std::cerr << "The file is not valid YAML. Check the indentation, which must not have tabs.\n"
+              << error.what() << '\n';
+    return 1;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

@@ -193,6 +193,7 @@ TEST_CASE("what cannot be translated is refused, with its line and without its s
 
 TEST_CASE("a file that the adapter cannot follow is refused") {
   CHECK(contains(refusal_of("maximumPoolSize=2"), "no connection string"));
+  CHECK(contains(refusal_of("jdbcUrl=\"jdbc:mysql://db/app?useSSL=true\""), "in quotes"));
   CHECK(contains(refusal_of("jdbcUrl=Driver=X\ntransactionIsolation=TRANSACTION_NONE"), "line 2"));
   CHECK(
       contains(refusal_of("jdbcUrl=jdbc:mysql://db/app\ndataSource.sslMode=sometimes"), "line 2"));

@@ -57,6 +57,9 @@ class configurator {
 
   void read_address() {
     const std::string_view text = has_class_for_url() ? "jdbc:postgresql:" : trim(address_.value);
+    if (text.starts_with('"') || text.starts_with('\'')) {
+      throw settings_error(address_.line, address_.key, "is in quotes: remove them");
+    }
     if (lower(text).starts_with("jdbc:")) {
       const settings_entry* driver_class = find_entry("driverClassName");
       url_ = parse_jdbc_url(text, driver_class != nullptr ? driver_class->value : "");

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "../connection_string.hpp"
@@ -41,40 +42,42 @@ inline std::size_t token_size(std::string_view sql, product database) {
   return dollar_quote ? through(sql.substr(0, size + 1), size + 1) : size;
 }
 
+/// By how much `token` changes the number of open blocks. What a `BEGIN` or an `END` means shows
+/// only in the token after it: `BEGIN WORK` starts a transaction, and `END IF` closes no block.
+inline int block_change(std::string_view first, std::string_view previous, std::string_view token) {
+  if (previous == "end") return is_one_of(token, {"if", "loop", "while", "repeat", "for"}) ? 0 : -1;
+  const bool opens = previous == "begin" && is_one_of(first, {"begin", "create", "alter"}) &&
+                     !is_one_of(token, {";", "transaction", "tran", "work", "deferred", "immediate",
+                                        "exclusive", "isolation", "read"});
+  return (opens ? 1 : 0) + (token == "case" ? 1 : 0);
+}
+
 /// Splits at each `;` that is outside quotes, comments and `BEGIN ... END` blocks.
 inline std::vector<std::string> split_statements(std::string_view sql, product database) {
   std::vector<std::string> statements;
-  std::size_t start = 0, depth = 0;
-  std::string first, previous;
-  for (std::size_t at = 0, size = 0; at <= sql.size(); at += size) {
-    size = at == sql.size() ? 1 : token_size(sql.substr(at), database);
-    const std::string token = at == sql.size() ? ";" : lower(sql.substr(at, size));
+  std::string first, previous;  // Tokens of the current statement.
+  int depth = 0;
+  for (std::size_t at = 0; at < sql.size();) {
+    const std::string token = lower(sql.substr(at, token_size(sql.substr(at), database)));
+    at += token.size();
     // MySQL runs the text of a comment that starts with `/*!`.
     const bool is_comment = token.starts_with("--") || token.starts_with('#') ||
                             (token.starts_with("/*") && !holds(token.substr(0, 4), "!"));
     if (is_comment || trim(token).empty()) continue;
-    // A BEGIN that opens no block starts a transaction, and `END IF` closes no block.
-    if (previous == "begin" && is_one_of(first, {"begin", "create", "alter"}) &&
-        !is_one_of(token, {";", "transaction", "tran", "work", "deferred", "immediate", "exclusive",
-                           "isolation", "read"})) {
-      ++depth;
-    }
-    if (token == "case" && previous != "end") ++depth;
-    if (previous == "end" && depth > 0 &&
-        !is_one_of(token, {"if", "loop", "while", "repeat", "for"})) {
-      --depth;
-    }
+    depth = std::max(depth + block_change(first, previous, token), 0);
     previous = token;
-    if (first.empty()) first = token;
+    if (token == ";" && depth == 0) {
+      if (!first.empty()) statements.emplace_back(trim(sql.substr(0, at - 1)));
+      sql.remove_prefix(std::exchange(at, 0));
+      first.clear();
+    } else if (first.empty()) {
+      first = token;
+    }
     // A block for Oracle or SQL Server has declarations before it, and needs its final `;`.
-    const bool takes_the_rest =
-        database == product::other && (first == "declare" || (first == "begin" && depth > 0));
-    if (takes_the_rest && at < sql.size()) size = sql.size() - at;
-    if (token != ";" || (depth > 0 && at < sql.size())) continue;
-    if (first != ";") statements.emplace_back(trim(sql.substr(start, at - start)));
-    start = at + 1;
-    first.clear();
+    if (database == product::other && (first == "declare" || (first == "begin" && depth > 0)))
+      break;
   }
+  if (!first.empty()) statements.emplace_back(trim(sql));
   return statements;
 }
 
