@@ -35,8 +35,8 @@ inline void flatten(const YAML::Node& node, const std::string& key, std::size_t 
     }
     for (const auto& item : node) {
       const std::string& name = item.first.Scalar();
-      const bool needs_dot = !key.empty() && !name.starts_with('[');
-      if (name != "<<") visit(item.second, needs_dot ? key + '.' + name : key + name, item.first);
+      const std::string parent = key.empty() || name.starts_with('[') ? key : key + '.';
+      if (name != "<<") visit(item.second, parent + name, item.first);
     }
   } else if (node.IsSequence()) {
     for (std::size_t i = 0; i < node.size(); ++i) {

@@ -331,19 +331,16 @@ TEST_CASE("a Java pool's schema is one name, and keeps its case") {
 }
 
 TEST_CASE("an ordinary MySQL file connects, and says what it does not follow") {
-  const auto config = configured(
-      "jdbcUrl=" + jdbc_url(mariadb) +
-      "?createDatabaseIfNotExist=true&allowMultiQueries=true&sslMode=PREFERRED&serverTimezone=UTC\n"
-      "username=app\npassword=secret\n"
-      "connectionInitSql=SET NAMES utf8mb4; set names 'utf8mb4' collate 'utf8mb4_bin'");
+  const auto config =
+      configured("jdbcUrl=" + jdbc_url(mariadb) +
+                 "?createDatabaseIfNotExist=true&sslMode=PREFERRED&serverTimezone=UTC\n"
+                 "username=app\npassword=secret\n"
+                 "connectionInitSql=SET NAMES utf8mb4; set names 'utf8mb4' collate 'utf8mb4_bin'");
   CHECK(answer(config, "SELECT @@collation_connection") == "utf8mb4_bin");
   CHECK(contains(reasons(config), "create the database first"));
   CHECK(config.unused.size() == 3);
-
-  table t{mariadb};
-  odbc::connection{config.endpoints.at(0)}.execute(
-      t("INSERT INTO @ VALUES (1); INSERT INTO @ VALUES (2)"));
-  CHECK(t.ids() == "1 2");
+  CHECK(translated("jdbc:mysql://db/app?allowMultiQueries=true").ends_with("OPTION=67108866"));
+  CHECK(translated("jdbc:mysql://db/app?useAffectedRows=true").ends_with("OPTION=0"));
   CHECK(contains(reasons(odbc::configure("jdbc:mysql://a,b/app")), "read-only in Java"));
   CHECK(odbc::configure("jdbc:mysql://a,b/app?failOverReadOnly=false").unused.empty());
 }

@@ -23,9 +23,8 @@ TEST_CASE("a YAML file may choose its own profile, but only one") {
       "---\nspring.profiles: a\nmaximumPoolSize: 1\n---\nspring.profiles: b\nmaximumPoolSize: 2\n";
   CHECK(read_yaml("spring.profiles.active: a\n" + profiles).pool.max_size == 1);
   CHECK(read_yaml("spring.profiles.active: a\n" + profiles, "b").pool.max_size == 2);
-  for (const std::string several : {"a,b", "[a, b]", "${STAGE}"}) {
-    CHECK_THROWS_AS(read_yaml("spring.profiles.active: " + several + '\n' + profiles),
-                    settings_error);
+  for (const char* several : {"a,b\n", "[a, b]\n", "${STAGE}\n"}) {
+    CHECK_THROWS_AS(read_yaml("spring.profiles.active: " + (several + profiles)), settings_error);
   }
 }
 
