@@ -133,6 +133,7 @@ std::vector<fs::path> covered_headers() {
   std::vector<fs::path> all{fs::directory_iterator{detail / "tasks"}, fs::directory_iterator{}};
   all.insert(all.end(), fs::directory_iterator{detail / "future"}, fs::directory_iterator{});
   all.push_back(detail / "support/ref_counted.hpp");
+  all.push_back(detail / "support/spin_lock.hpp");
   std::sort(all.begin(), all.end());
   all.insert(all.begin(),
              {detail / "slot.hpp", detail / "seat.hpp", detail / "core/slots.hpp",

@@ -1,7 +1,6 @@
 // The way of a task from `post` or `submit` into a queue.
 #pragma once
 
-#include <mutex>
 #include <utility>
 
 #include "../../task.hpp"

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "../support/assert.hpp"
-#include "spin_lock.hpp"
+#include "../support/spin_lock.hpp"
 
 namespace lendpool::detail::tasks {
 

@@ -1,7 +1,6 @@
 // The parts that a thread pool's workers and callers share, and how they are connected.
 #pragma once
 
-#include <mutex>
 #include <utility>
 
 #include "../../thread_pool_options.hpp"
@@ -11,6 +10,7 @@
 #include "error_factory.hpp"
 #include "error_reporter.hpp"
 #include "lifecycle.hpp"
+#include "pool_mutex.hpp"
 #include "spinning_workers.hpp"
 #include "task_queues.hpp"
 #include "task_runner.hpp"
@@ -43,7 +43,7 @@ struct pool_parts {
 
   /// The pool's lock. It guards the parts below, and is never held while user code runs. Without a
   /// `queue_capacity`, posting and taking a task need it only to wake or start a worker.
-  std::mutex mutex;
+  pool_mutex mutex;
   workers threads{clock};
   thread_launcher launcher;
   worker_group group{options, queues, spinning, threads, launcher};

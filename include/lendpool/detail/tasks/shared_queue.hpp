@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "spin_lock.hpp"
+#include "../support/spin_lock.hpp"
 
 namespace lendpool::detail::tasks {
 

@@ -3,18 +3,15 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <mutex>
 
 #include "../../clock.hpp"
 #include "../future/state.hpp"
 #include "../support/assert.hpp"
 #include "../support/list.hpp"
 #include "../support/spin.hpp"
+#include "pool_mutex.hpp"
 
 namespace lendpool::detail::tasks {
-
-/// A hold of the thread pool's one mutex.
-using pool_lock = std::unique_lock<std::mutex>;
 
 /// A condition variable that releases its waiters in order, and times them on the pool's clock.
 /// Every member needs the pool's lock.

@@ -1,13 +1,13 @@
-// The lock of the thread pool's queues.
+// The lock of the thread pool's queues, and of the links between futures.
 #pragma once
 
 #include <chrono>
 #include <thread>
 
 #include "../platform/atomic.hpp"
-#include "../support/spin.hpp"
+#include "spin.hpp"
 
-namespace lendpool::detail::tasks {
+namespace lendpool::detail {
 
 /// A lock for sections of a few instructions, with exponential backoff. While a waiter backs off,
 /// the holder keeps the cache lines and can lock many times in a row. docs/performance.md compares
@@ -49,4 +49,4 @@ class spin_lock {
   atomic<bool> locked_{false};
 };
 
-}  // namespace lendpool::detail::tasks
+}  // namespace lendpool::detail
