@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <lendpool/keyed_pool.hpp>
+#include <lendpool/pool.hpp>
 #include <lendpool/prometheus.hpp>
 #include <sstream>
 #include <stdexcept>

@@ -38,7 +38,7 @@ void on_objects(bench::report& out, const std::string& name, bool leased, Work w
   });
 }
 
-inline void wait_for_size(const lendpool::detail::pool_base& pool, std::size_t size) {
+inline void wait_for_size(const lendpool::pool_base& pool, std::size_t size) {
   while (pool.stats().size > size) std::this_thread::sleep_for(200us);
 }
 

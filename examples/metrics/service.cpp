@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <lendpool/log_observer.hpp>
+#include <lendpool/pool.hpp>
 #include <lendpool/prometheus.hpp>
 #include <lendpool/thread_pool.hpp>
 #include <memory>

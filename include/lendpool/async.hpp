@@ -6,11 +6,11 @@
 #include <type_traits>
 #include <utility>
 
-#include "detail/acquiring.hpp"
-#include "detail/async_waiter.hpp"
-#include "detail/pool_base.hpp"
+#include "detail/binding/acquire.hpp"
+#include "detail/runtime/async_waiter.hpp"
 #include "executor.hpp"
 #include "future.hpp"
+#include "pool_base.hpp"
 
 namespace lendpool {
 namespace detail {
@@ -35,15 +35,15 @@ struct sink_of<E> {
   using type = typename std::remove_cvref_t<E>::completion_sink;
 };
 
-/// One waiting acquire, which keeps its lane and its executor.
+/// One waiting acquire, which keeps its subpool and its executor.
 template <class Engine, class E>
 class async_request : public async_waiter {
  protected:
-  async_request(Engine& e, detail::lane& l, E&& where)
-      : async_waiter(e, l), sink_(std::forward<E>(where)) {
-    Engine::hold(l);
+  async_request(Engine& e, detail::subpool& p, E&& where)
+      : async_waiter(e.rt(), p), sink_(std::forward<E>(where)) {
+    Engine::pin(p);
   }
-  ~async_request() { Engine::let_go(*lane); }
+  ~async_request() { Engine::unpin(*subpool); }
 
   typename sink_of<E>::type sink_;
 
@@ -59,8 +59,8 @@ class future_request final : public async_request<Engine, E>,
   };
 
  public:
-  future_request(Engine& e, lane& l, E&& where)
-      : async_request<Engine, E>(e, l, std::forward<E>(where)) {}
+  future_request(Engine& e, detail::subpool& p, E&& where)
+      : async_request<Engine, E>(e, p, std::forward<E>(where)) {}
 
  private:
   void add_reference() noexcept override { this->retain(); }
@@ -88,8 +88,8 @@ class future_request final : public async_request<Engine, E>,
 template <class Engine, class E, class Callback>
 class callback_request final : public async_request<Engine, E> {
  public:
-  callback_request(Engine& e, lane& l, E&& where, Callback&& callback)
-      : async_request<Engine, E>(e, l, std::forward<E>(where)), callback_(std::move(callback)) {}
+  callback_request(Engine& e, detail::subpool& p, E&& where, Callback&& callback)
+      : async_request<Engine, E>(e, p, std::forward<E>(where)), callback_(std::move(callback)) {}
 
  private:
   void add_reference() noexcept override { references_.fetch_add(1, std::memory_order_relaxed); }
@@ -100,7 +100,7 @@ class callback_request final : public async_request<Engine, E> {
     using outcome = result<lease_of<Engine>>;
     const auto thrown =
         thrown_by([&] { callback_(s ? outcome{to_lease<Engine>(s)} : outcome{*error}); });
-    if (thrown) this->owner().report_failure("the callback of async_acquire", thrown, nullptr);
+    if (thrown) this->reports().report_failure("the callback of async_acquire", thrown);
     drop_reference();
   }
   void finish_dropped() noexcept override { drop_reference(); }
@@ -110,13 +110,14 @@ class callback_request final : public async_request<Engine, E> {
 };
 
 template <class Engine, class E, class... Key>
-LENDPOOL_NOINLINE future<lease_of<Engine>> wait_async(Engine& e, E&& where, const request& r,
+LENDPOOL_NOINLINE future<lease_of<Engine>> wait_async(Engine& e, E&& where,
+                                                      const acquire_request& request,
                                                       const Key&... key) {
   maybe_error error;
-  const auto l = e.lane_for(error, key...);
-  if (!l) return future<lease_of<Engine>>{fault{*error}};
-  auto owned = std::make_unique<future_request<Engine, E>>(e, *l, std::forward<E>(where));
-  owned->prepare(r);
+  const auto p = e.subpool_for(error, key...);
+  if (!p) return future<lease_of<Engine>>{fault{*error}};
+  auto owned = std::make_unique<future_request<Engine, E>>(e, *p, std::forward<E>(where));
+  owned->prepare(request);
   auto coming = future_of<lease_of<Engine>>(owned.get());
   owned.release()->join();
   return coming;
@@ -126,12 +127,12 @@ template <class Engine, class E, class... Key>
 LENDPOOL_INLINE future<lease_of<Engine>> acquire_async(Engine& e, E&& where, time_limit limit,
                                                        const std::stop_token& stop,
                                                        source_location site, const Key&... key) {
-  e.require_workers();
-  const auto [s, started] = detail::lend_idle(e, limit, &stop, site, key...);
+  e.rt().require_workers();
+  const auto [s, started] = detail::try_lend(e, limit, &stop, site, key...);
   if (s) [[likely]] {
     return future<lease_of<Engine>>{std::in_place, to_lease<Engine>(s)};
   }
-  return wait_async(e, std::forward<E>(where), limit.to_request(&stop, site, started), key...);
+  return wait_async(e, std::forward<E>(where), {limit, &stop, site, started}, key...);
 }
 
 template <class Engine, class E, class Callback, class... Key>
@@ -139,14 +140,14 @@ LENDPOOL_NOINLINE void acquire_then(Engine& e, E&& where, time_limit limit, Call
                                     const std::stop_token& stop, source_location site,
                                     const Key&... key) {
   using outcome = result<lease_of<Engine>>;
-  e.require_workers();
+  e.rt().require_workers();
   maybe_error error;
-  const auto [s, started] = detail::lend_idle(e, limit, &stop, site, key...);
+  const auto [s, started] = detail::try_lend(e, limit, &stop, site, key...);
   if (!s) {
-    if (const auto l = e.lane_for(error, key...)) {
+    if (const auto p = e.subpool_for(error, key...)) {
       auto owned = std::make_unique<callback_request<Engine, E, Callback>>(
-          e, *l, std::forward<E>(where), std::move(callback));
-      owned->prepare(limit.to_request(&stop, site, started));
+          e, *p, std::forward<E>(where), std::move(callback));
+      owned->prepare({limit, &stop, site, started});
       return owned.release()->join();
     }
   }
@@ -168,8 +169,8 @@ LENDPOOL_NOINLINE void acquire_then(Engine& e, E&& where, time_limit limit, Call
 /// `acquire_error`. Destroying it, or the coroutine that awaits it, cancels the acquire.
 template <detail::has_no_keys Pool, detail::executor_that_is_not_inline E>
 [[nodiscard]] LENDPOOL_INLINE future<typename Pool::lease_type> async_acquire(
-    Pool& from, E&& where, detail::time_limit limit = detail::time_limit::usual(),
-    const std::stop_token& stop = {}, source_location site = source_location::current()) {
+    Pool& from, E&& where, time_limit limit = detail::usual_limit, const std::stop_token& stop = {},
+    source_location site = source_location::current()) {
   return detail::acquire_async(detail::pool_access::engine(from), std::forward<E>(where), limit,
                                stop, site);
 }
@@ -177,7 +178,7 @@ template <detail::has_no_keys Pool, detail::executor_that_is_not_inline E>
 template <detail::has_keys Pool, class K = typename Pool::key_type,
           detail::executor_that_is_not_inline E>
 [[nodiscard]] LENDPOOL_INLINE future<typename Pool::lease_type> async_acquire(
-    Pool& from, const K& key, E&& where, detail::time_limit limit = detail::time_limit::usual(),
+    Pool& from, const K& key, E&& where, time_limit limit = detail::usual_limit,
     const std::stop_token& stop = {}, source_location site = source_location::current()) {
   return detail::acquire_async(detail::pool_access::engine(from), std::forward<E>(where), limit,
                                stop, site, detail::pool_access::as_key<Pool>(key));
@@ -187,7 +188,7 @@ template <detail::has_keys Pool, class K = typename Pool::key_type,
 /// and the callback is destroyed uncalled.
 template <detail::has_no_keys Pool, detail::executor_that_is_not_inline E,
           detail::takes_the_result<Pool> Callback>
-void async_acquire(Pool& from, E&& where, detail::time_limit limit, Callback callback,
+void async_acquire(Pool& from, E&& where, time_limit limit, Callback callback,
                    const std::stop_token& stop = {},
                    source_location site = source_location::current()) {
   detail::acquire_then(detail::pool_access::engine(from), std::forward<E>(where), limit,
@@ -196,7 +197,7 @@ void async_acquire(Pool& from, E&& where, detail::time_limit limit, Callback cal
 
 template <detail::has_keys Pool, class K = typename Pool::key_type,
           detail::executor_that_is_not_inline E, detail::takes_the_result<Pool> Callback>
-void async_acquire(Pool& from, const K& key, E&& where, detail::time_limit limit, Callback callback,
+void async_acquire(Pool& from, const K& key, E&& where, time_limit limit, Callback callback,
                    const std::stop_token& stop = {},
                    source_location site = source_location::current()) {
   detail::acquire_then(detail::pool_access::engine(from), std::forward<E>(where), limit,

@@ -85,15 +85,7 @@ constexpr time_point to_time_point(ticks t) noexcept {
 }
 constexpr duration to_duration(ticks t) noexcept { return std::chrono::nanoseconds{t}; }
 
-// These spare <algorithm>, and are safe from the min and max macros of <windows.h>.
-template <class N>
-constexpr N lesser(N a, N b) noexcept {
-  return b < a ? b : a;
-}
-template <class N>
-constexpr N greater(N a, N b) noexcept {
-  return a < b ? b : a;
-}
+/// `have - over`, or zero if that would be negative.
 constexpr std::size_t surplus(std::size_t have, std::size_t over) noexcept {
   return have > over ? have - over : 0;
 }

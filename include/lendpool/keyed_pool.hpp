@@ -4,15 +4,17 @@
 #include <chrono>
 #include <concepts>
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "detail/acquiring.hpp"
-#include "detail/keyed/keyed_engine.hpp"
-#include "detail/pool_base.hpp"
+#include "detail/binding/acquire.hpp"
+#include "detail/binding/keyed_engine.hpp"
+#include "pool_base.hpp"
+#include "time_limit.hpp"
 
 namespace lendpool {
 
@@ -42,8 +44,8 @@ concept stands_for = std::same_as<K, Key> ||(requires {
 } && hashes_the_key<Hash, K> && std::predicate<const Equal&, const Key&, const K&> &&
                                              std::constructible_from<Key, const K&>);
 
-template <class S>
-concept storage_can_be_copied_for_each_key = storage<S> && std::copy_constructible<S>;
+template <class S, class T>
+concept storage_can_be_copied_for_each_key = storage<S, T> && std::copy_constructible<S>;
 
 }  // namespace detail
 
@@ -58,41 +60,49 @@ concept keyed_factory =
 template <std::copy_constructible Key, keyed_factory<Key> Factory,
           validator_for<detail::made_by<Factory, Key>> Validator = always_valid,
           eviction_for<detail::made_by<Factory, Key>> Eviction = timed_eviction,
-          detail::storage_can_be_copied_for_each_key Storage = affine_storage,
+          detail::storage_can_be_copied_for_each_key<detail::made_by<Factory, Key>> Storage =
+              affine_storage,
           detail::hashes_the_key<Key> Hash = key_hash<Key>,
           detail::compares_two_keys<Key> Equal = std::equal_to<>>
-class keyed_pool : public detail::pool_base {
+class keyed_pool : public pool_base {
   template <class K>
   static constexpr bool is_key =
       detail::stands_for<K, Key, Hash, Equal> || std::convertible_to<const K&, Key>;
 
  public:
+  /// The type of the keys.
   using key_type = Key;
+  /// The type of the objects, from the factory's `create`.
   using value_type = detail::made_by<Factory, Key>;
+  /// What the acquire forms give.
   using lease_type = lease<value_type>;
 
+  /// `limits` are for every key that gets none of its own, and `storage` is copied for each key.
   /// Throws `options_error`, naming the field, if a setting is bad.
   explicit keyed_pool(Factory factory, options settings = {}, per_key limits = {},
                       Validator validator = {}, Eviction eviction = {}, Storage storage = {},
                       Hash hash = {}, Equal equal = {})
-      : pool_base(detail::build<engine_type>(factory, settings, limits, validator, eviction,
-                                             storage, hash, equal)) {}
+      : pool_base(detail::make_engine<engine_type>(factory, settings, limits, validator, eviction,
+                                                   storage, hash, equal)) {}
 
-  // The acquire forms of `pool`, with the key first.
+  // The acquire forms of `pool`, with the key first. A key that is not known yet is added.
 
+  /// Lends an object of this key within `acquire_timeout`, or throws `acquire_error`.
   template <class K = Key>
   requires is_key<K> LENDPOOL_INLINE lease_type
   acquire(const K& key, source_location site = source_location::current()) {
-    return detail::acquire(engine(), detail::time_limit::usual(), nullptr, site, as_key(key));
+    return detail::acquire(engine(), detail::usual_limit, nullptr, site, as_key(key));
   }
 
+  /// The same with a timeout or a deadline, and a stop token.
   template <class K = Key>
   requires is_key<K> LENDPOOL_INLINE lease_type
-  acquire(const K& key, detail::time_limit limit, const std::stop_token& stop = {},
+  acquire(const K& key, time_limit limit, const std::stop_token& stop = {},
           source_location site = source_location::current()) {
     return detail::acquire(engine(), limit, &stop, site, as_key(key));
   }
 
+  /// Like `acquire` with a timeout, but returns the error instead of throwing it.
   template <class K = Key>
   requires is_key<K> LENDPOOL_INLINE result<lease_type> try_acquire_for(
       const K& key, duration timeout, const std::stop_token& stop = {},
@@ -100,6 +110,7 @@ class keyed_pool : public detail::pool_base {
     return detail::try_acquire(engine(), timeout, &stop, site, as_key(key));
   }
 
+  /// Like `acquire` with a deadline, but returns the error instead of throwing it.
   template <class K = Key, steady Clock, class Duration>
   requires is_key<K> LENDPOOL_INLINE result<lease_type> try_acquire_until(
       const K& key, std::chrono::time_point<Clock, Duration> deadline,
@@ -107,68 +118,73 @@ class keyed_pool : public detail::pool_base {
     return detail::try_acquire(engine(), deadline, &stop, site, as_key(key));
   }
 
+  /// Never waits. If no object of this key is idle, it starts a create for the next caller.
   template <class K = Key>
   requires is_key<K> LENDPOOL_INLINE result<lease_type> try_acquire(
       const K& key, source_location site = source_location::current()) {
-    return detail::try_acquire(engine(), detail::time_limit::none(), nullptr, site, as_key(key));
+    return detail::try_acquire(engine(), detail::no_wait, nullptr, site, as_key(key));
   }
 
   /// Fills the key to its `min_idle`, and to at least one object. Throws the first failure at once.
   void warm_up(const Key& key, duration timeout) { try_warm_up(key, timeout).value(); }
 
+  /// Like `warm_up`, but returns the error instead of throwing it.
   result<void> try_warm_up(const Key& key, duration timeout) noexcept {
-    return detail::warm_up(engine(), timeout, key);
+    return detail::try_warm_up(engine(), timeout, key);
   }
 
+  /// Without a key, the numbers of all keys together.
   using pool_base::stats;
 
-  /// All zero for a key that is not known. The limits are the key's own.
+  /// The numbers of one key, with that key's own limits. All are zero for a key that is not known.
   pool_stats stats(const Key& key) const {
     pool_stats one;
-    engine().with_lane(key, false, [&](const detail::lane& l, detail::ticks) {
-      engine().core().add_stats(l, one, true);
-    });
+    engine().with_key(key, detail::if_unknown::skip,
+                      [&](auto& lock, auto& p) { one = detail::stats_of(p, lock.core()); });
     return one;
   }
 
   /// No object of this key that exists or is being made now is lent again.
   void invalidate(const Key& key) {
-    engine().with_lane(key, false, [&](detail::lane& l, detail::ticks now) {
-      engine().core().invalidate(l.home, destroy_reason::invalidated, now);
+    engine().with_key(key, detail::if_unknown::skip, [&](auto& lock, auto& p) {
+      lock.core().invalidate(p.home, destroy_reason::invalidated, engine().rt().now());
     });
   }
 
   /// Invalidates the key, drops its own limits, and stops keeping it warm until it is used again.
   void forget(const Key& key) {
-    engine().with_lane(key, false, [&](detail::keyed_lane& l, detail::ticks now) {
-      l.made = 0;
-      engine().override_limits(l, std::nullopt, now);
-      engine().core().invalidate(l.home, destroy_reason::invalidated, now);
-    });
+    engine().with_key(key, detail::if_unknown::skip,
+                      [&](auto& lock, auto& p) { engine().keys().forget(lock, p); });
   }
 
   /// Gives one key limits of its own, and starts to fill its `min_idle`.
+  /// Throws `options_error`, and changes nothing, if a limit is bad.
   void set_key_limits(const Key& key, const per_key& limits) {
-    detail::check_key_limits(limits, current_options());
-    engine().with_lane(key, true, [&](detail::keyed_lane& l, detail::ticks now) {
-      engine().override_limits(l, limits, now);
-    });
+    detail::validate_key_limits(limits, current_options());
+    engine().with_key(key, detail::if_unknown::add,
+                      [&](auto& lock, auto& p) { engine().keys().set_limits(lock, p, limits); });
   }
 
+  /// Gives the key the default limits again.
   void clear_key_limits(const Key& key) {
-    engine().with_lane(key, false, [&](detail::keyed_lane& l, detail::ticks now) {
-      engine().override_limits(l, std::nullopt, now);
+    engine().with_key(key, detail::if_unknown::skip, [&](auto& lock, auto& p) {
+      engine().keys().set_limits(lock, p, std::nullopt);
     });
   }
 
-  /// For every key that has no limits of its own.
-  void set_default_key_limits(const per_key& limits) { engine().set_default_limits(limits); }
+  /// Replaces the limits of every key that has none of its own.
+  /// Throws `options_error`, and changes nothing, if a limit is bad.
+  void set_default_key_limits(const per_key& limits) {
+    detail::validate_key_limits(limits, current_options());
+    engine().rt().state.enter(
+        [&](auto& lock) { engine().keys().set_default_limits(lock, limits); });
+  }
 
  private:
   friend detail::pool_access;
   using engine_type = detail::keyed_engine<Key, Factory, Validator, Eviction, Storage, Hash, Equal>;
 
-  engine_type& engine() const noexcept { return *static_cast<engine_type*>(driver_); }
+  engine_type& engine() const noexcept { return engine_as<engine_type>(); }
 
   template <class K>
   LENDPOOL_INLINE static decltype(auto) as_key(const K& key) {
@@ -185,7 +201,8 @@ template <std::copy_constructible Key, detail::hashes_the_key<Key> Hash = key_ha
           detail::compares_two_keys<Key> Equal = std::equal_to<>, keyed_factory<Key> Factory,
           validator_for<detail::made_by<Factory, Key>> Validator = always_valid,
           eviction_for<detail::made_by<Factory, Key>> Eviction = timed_eviction,
-          detail::storage_can_be_copied_for_each_key Storage = affine_storage>
+          detail::storage_can_be_copied_for_each_key<detail::made_by<Factory, Key>> Storage =
+              affine_storage>
 auto make_keyed_pool(Factory factory, options settings = {}, per_key limits = {},
                      Validator validator = {}, Eviction eviction = {}, Storage storage = {},
                      Hash hash = {}, Equal equal = {}) {

@@ -7,7 +7,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "detail/slot.hpp"
+#include "detail/cache/slot.hpp"
+#include "detail/support/assert.hpp"
 
 namespace lendpool {
 
@@ -16,51 +17,58 @@ struct lease_access;
 }
 
 /// Holds an object until it is destroyed or released. It may be moved to and ended on any thread,
-/// and may outlive its pool. Ending an empty lease does nothing.
+/// and may outlive its pool. One lease is not for several threads at once. Each way of ending a
+/// lease leaves it empty, and does nothing to an empty lease.
 template <class T>
 requires std::is_object_v<T>
 class [[nodiscard]] lease {
  public:
+  /// The type of the object.
   using element_type = T;
 
+  /// An empty lease.
   lease() noexcept = default;
+  /// Takes over the loan, and leaves `other` empty.
   lease(lease&& other) noexcept : slot_(std::exchange(other.slot_, nullptr)) {}
+  /// Returns this lease's object, if it has one, and takes over the loan of `other`.
   lease& operator=(lease&& other) noexcept {
     lease old{std::exchange(slot_, std::exchange(other.slot_, nullptr))};
     return *this;
   }
+  /// Does what `release` does.
   LENDPOOL_INLINE ~lease() { release(); }
 
+  /// Whether the lease holds an object.
   explicit operator bool() const noexcept { return slot_ != nullptr; }
-  T& operator*() const& noexcept { return detail::object_in<T>(*slot_); }
+  /// The object. The lease must not be empty, and the reference is valid until the lease ends.
+  T& operator*() const& noexcept {
+    LENDPOOL_ASSERT(slot_, "an empty lease has no object");
+    return detail::object_in<T>(*slot_);
+  }
   /// The reference would outlive a temporary lease, and so reach someone else's object.
   T& operator*() const&& = delete;
+  /// The same, for member access.
   T* operator->() const noexcept { return std::addressof(**this); }
 
-  /// Returns the object now.
+  /// Runs `reset` on this thread, returns the object to its pool, and leaves the lease empty.
   LENDPOOL_INLINE void release() noexcept {
-    detail::slot* s = std::exchange(slot_, nullptr);
-    if (!s) return;
-    if (detail::usually(s->quick_return)) {
-      const detail::thread_state& me = detail::this_thread();
-      if (detail::usually(!me.stack.unwinding()) && s->return_unlocked(me)) return;
-    }
-    s->owner->release(*s);
+    if (detail::slot* s = std::exchange(slot_, nullptr)) s->owner->return_slot(*s);
   }
 
   /// Destroys the object instead of returning it.
-  void discard() noexcept { end(detail::ending::discard); }
+  void discard() noexcept { end(detail::loan_ending::discard); }
 
   /// Discards the object, and makes the others of its origin pass a probe before their next loan.
-  void report_broken() noexcept { end(detail::ending::broken); }
+  void report_broken() noexcept { end(detail::loan_ending::broken); }
 
   /// Returns the object, which must pass a probe before its next loan.
-  void report_suspect() noexcept { end(detail::ending::suspect); }
+  void report_suspect() noexcept { end(detail::loan_ending::suspect); }
 
   /// Takes the object out of the pool for good, and frees its slot. No hook runs on it again.
+  /// The lease must not be empty. If the object's move throws, the lease keeps the object.
   [[nodiscard]] T detach() requires std::move_constructible<T> {
     T object(std::move(**this));
-    end(detail::ending::detach);
+    end(detail::loan_ending::detach);
     return object;
   }
 
@@ -73,7 +81,7 @@ class [[nodiscard]] lease {
   friend struct detail::lease_access;
   explicit lease(detail::slot* s) noexcept : slot_(s) {}
 
-  void end(detail::ending how) noexcept {
+  void end(detail::loan_ending how) noexcept {
     if (detail::slot* s = std::exchange(slot_, nullptr)) s->owner->end_loan(*s, how);
   }
 

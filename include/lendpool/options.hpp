@@ -14,16 +14,20 @@ namespace lendpool {
 class observer;
 class time_source;
 
+/// Whether a new caller may take an object ahead of those who wait.
 enum class fairness {
   bounded,  ///< A newcomer may overtake a waiter that is under 1 ms old, or already woken.
   strict,   ///< First come, first served.
 };
 
+/// Which threads run the hooks that may block.
 enum class threading {
   background,  ///< Creates, probes, destroys and upkeep run on the pool's workers.
   none,        ///< No thread ever starts: hooks run on callers, and upkeep in `maintain()`.
 };
 
+/// A pool's settings. Counts may be `unlimited` and times `never`, unless `validate` says
+/// otherwise.
 struct options {
   /// For errors and metrics.
   std::string name{};
@@ -57,6 +61,16 @@ struct options {
   std::shared_ptr<lendpool::observer> observer{};
   /// Stands in for `std::chrono::steady_clock`.
   std::shared_ptr<time_source> clock{};
+};
+
+/// The limits of one key of a `keyed_pool`.
+struct per_key {
+  /// Most objects of this key. `options::max_size` limits all keys together.
+  std::size_t max_size = unlimited;
+  /// Kept warm from the key's first object on, while no other key's caller needs the slots.
+  std::size_t min_idle = 0;
+  /// Most objects of this key kept idle.
+  std::size_t max_idle = unlimited;
 };
 
 /// Throws `options_error`, naming the field, if a pool would refuse these settings.

@@ -11,13 +11,15 @@
 #include <vector>
 
 #include "detail/metrics/pool_meter.hpp"
-#include "detail/metrics/snapshot.hpp"
 #include "detail/metrics/thread_pool_meter.hpp"
+#include "snapshot.hpp"
 
 namespace lendpool {
 
+class pool_base;
 class thread_pool;
 
+/// The settings of a `registry`.
 struct registry_options {
   /// Whether histograms are on from the start.
   bool histograms = false;
@@ -26,10 +28,11 @@ struct registry_options {
   std::size_t max_keys = 20;
 };
 
-/// It owns no pool: one that is destroyed just drops out. A pool may be in several registries, and
-/// may outlive them. Every member is thread-safe, and may be called from a hook.
+/// Pools by name. It owns none, and a pool that is destroyed drops out. A pool may be in several
+/// registries, and may outlive them. Every member is thread-safe, and may be called from a hook.
 class registry {
  public:
+  /// An empty registry.
   explicit registry(registry_options settings = {}) : max_keys_(settings.max_keys) {
     set_histograms(settings.histograms);
   }
@@ -41,9 +44,10 @@ class registry {
 
   /// Adds a `pool` or a `keyed_pool` under its `options::name`. Throws `options_error` if that is
   /// empty, or is the name of a pool that is here and still lives.
-  void add(const detail::pool_base& pool) {
-    detail::driver& d = detail::pool_access::driver_of(pool);
-    insert(d.name(), meter_of<detail::pool_meter>(d), nullptr);
+  template <std::derived_from<pool_base> Pool>
+  void add(const Pool& pool) {
+    detail::metrics_source& source = metrics_source_of(pool);
+    insert(source.name(), meter_of<detail::pool_meter>(source), nullptr);
   }
   /// Adds a `thread_pool`, by the same rules.
   template <std::derived_from<thread_pool> ThreadPool>
@@ -54,11 +58,11 @@ class registry {
 
   /// Returns whether a living pool had that name.
   bool remove(std::string_view name) {
-    const auto removed = books_.with([key = detail::as_text(name)](books& b) {
-      const auto found = b.entries.find(key);
-      if (found == b.entries.end()) return std::shared_ptr<entry>{};
+    const auto removed = table_.with([key = detail::as_text(name)](table& t) {
+      const auto found = t.entries.find(key);
+      if (found == t.entries.end()) return std::shared_ptr<entry>{};
       found->second->want_times(false);
-      return std::move(b.entries.extract(found).mapped());
+      return std::move(t.entries.extract(found).mapped());
     });
     if (removed) removed->switch_events();
     return removed && removed->alive();
@@ -66,17 +70,17 @@ class registry {
 
   /// For the pools that are here and those to come. Histograms that are off keep their counts.
   void set_histograms(bool on) {
-    const auto entries = books_.with([on](books& b) {
-      b.histograms = on;
-      for (const auto& [name, e] : b.entries) e->want_times(on);
-      return b.living();
+    const auto entries = table_.with([on](table& t) {
+      t.histograms = on;
+      for (const auto& [name, e] : t.entries) e->want_times(on);
+      return t.living();
     });
     for (const auto& e : entries) e->switch_events();
   }
 
   /// Reads the pools one after another. Never waits for a hook.
   registry_snapshot snapshot() const {
-    const auto entries = books_.with([](books& b) { return b.living(); });
+    const auto entries = table_.with([](table& t) { return t.living(); });
     registry_snapshot all;
     std::size_t pools = 0;
     for (const auto& e : entries) pools += e->pool ? 1U : 0U;
@@ -96,7 +100,7 @@ class registry {
     std::shared_ptr<detail::pool_meter> pool;
     std::shared_ptr<detail::thread_pool_meter> threads;
     /// Guarded by the meter.
-    detail::key_roster keys;
+    detail::key_limiter keys;
     bool wants_times = false;
 
     bool alive() const { return pool ? pool->alive() : threads->alive(); }
@@ -110,18 +114,18 @@ class registry {
     }
   };
 
-  struct books {
+  struct table {
     std::map<std::string, std::shared_ptr<entry>> entries;
     bool histograms = false;
-    /// A registry that is never read must not fill up with the dead.
-    std::size_t tidy_at = 16;
+    /// The size at which destroyed pools are next dropped, even if the registry is never read.
+    std::size_t prune_at = 16;
 
-    void drop_the_dead() {
+    void prune() {
       std::erase_if(entries, [](const auto& named) { return !named.second->alive(); });
-      tidy_at = 2 * entries.size() + 16;
+      prune_at = 2 * entries.size() + 16;
     }
     std::vector<std::shared_ptr<entry>> living() {
-      drop_the_dead();
+      prune();
       std::vector<std::shared_ptr<entry>> all;
       all.reserve(entries.size());
       for (const auto& [name, e] : entries) all.push_back(e);
@@ -137,22 +141,23 @@ class registry {
   void insert(std::string_view name, std::shared_ptr<detail::pool_meter> pool,
               std::shared_ptr<detail::thread_pool_meter> threads) {
     detail::require(!name.empty(), "name", "must not be empty for a pool in a registry");
-    const auto added = std::make_shared<entry>(entry{
-        detail::as_text(name), std::move(pool), std::move(threads), detail::key_roster{max_keys_}});
-    books_.with([&](books& b) {
-      if (b.entries.size() >= b.tidy_at) b.drop_the_dead();
-      const auto [place, is_new] = b.entries.try_emplace(added->name, added);
+    const auto added =
+        std::make_shared<entry>(entry{detail::as_text(name), std::move(pool), std::move(threads),
+                                      detail::key_limiter{max_keys_}});
+    table_.with([&](table& t) {
+      if (t.entries.size() >= t.prune_at) t.prune();
+      const auto [place, is_new] = t.entries.try_emplace(added->name, added);
       if (!is_new && place->second->alive()) {
         detail::refuse("name", ('"' + added->name + "\" is already in this registry").c_str());
       }
       place->second = added;
-      added->want_times(b.histograms);
+      added->want_times(t.histograms);
     });
     added->switch_events();
   }
 
   const std::size_t max_keys_;
-  mutable detail::fork_safe<books> books_;
+  mutable detail::fork_safe<table> table_;
 };
 
 }  // namespace lendpool

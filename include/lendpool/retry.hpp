@@ -51,14 +51,14 @@ concept classifier_has_one_plain_parameter_and_returns_bool =
 template <class Engine>
 LENDPOOL_INLINE lease_of<Engine> acquire_within(Engine& e, duration& left,
                                                 const std::stop_token& stop, source_location site) {
-  if constexpr (!Engine::vets_loans) {
+  if constexpr (!Engine::validates_loans) {
     // This waits for no object and runs no check, so its time is not worth two clock readings.
-    if (slot* s = detail::lend_idle(e, left, &stop, site).slot) return to_lease<Engine>(s);
+    if (slot* s = detail::try_lend(e, left, &stop, site).slot) return to_lease<Engine>(s);
   }
-  const ticks asked = e.now();
+  const ticks asked = e.rt().now();
   auto object = detail::acquire(e, left, &stop, site);
   if (left != never && left > duration{})
-    left = to_duration(left.nanoseconds() - (e.now() - asked));
+    left = to_duration(left.nanoseconds() - (e.rt().now() - asked));
   return object;
 }
 

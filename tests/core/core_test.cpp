@@ -1,4 +1,4 @@
-// The core under a stand-in for the driver. LENDPOOL_CORE_EFFORT=N, from 0 to 4, goes N events
+// The core under a stand-in for the runtime. LENDPOOL_CORE_EFFORT=N, from 0 to 4, goes N events
 // deeper and tries 10^N times as many seeds. LENDPOOL_CORE_SEED is the first seed.
 #include <cstdlib>
 #include <iostream>
@@ -33,8 +33,8 @@ void check_every_sequence(exhaustive_search search, std::size_t depth) {
 }
 
 const trace one_lent{{acquire}, {succeed}, {wake}};
-const trace one_lent_one_loose{{acquire}, {succeed}, {wake},    {acquire},   {succeed},
-                               {wake},    {release}, {acquire}, {release, 1}};
+const trace one_lent_one_cached{{acquire}, {succeed}, {wake},    {acquire},   {succeed},
+                                {wake},    {release}, {acquire}, {release, 1}};
 
 TEST_CASE("every short sequence of loans, waits and cancellations keeps the rules") {
   const bool strict = GENERATE(false, true);
@@ -47,7 +47,7 @@ TEST_CASE("every short sequence of loans, waits and cancellations keeps the rule
 
 TEST_CASE("every short sequence of hits and of the owner's calls keeps the rules") {
   check_every_sequence({{.probes = true, .timed = true},
-                        one_lent_one_loose,
+                        one_lent_one_cached,
                         {acquire, wake, release, report_broken, succeed, timer, resize, invalidate,
                          suspend, resume, close}},
                        3);
@@ -96,7 +96,7 @@ TEST_CASE("long random runs of every kind of pool keep the rules") {
 
 // Traces that random runs reach only rarely.
 
-TEST_CASE("a strict waiter whose object was rejected recalls loose slots before it sleeps") {
+TEST_CASE("a strict waiter whose object was rejected recalls cached slots before it sleeps") {
   check_keeps_rules(
       {.strict = true},
       {{acquire_for}, {succeed}, {wake}, {join}, {succeed}, {release}, {acquire_for}, {reject}});
@@ -152,7 +152,8 @@ TEST_CASE("without workers, a create does not go to the waiter that was woken fo
       {{acquire}, {wake}, {succeed}, {wake}, {release}, {suspend}, {acquire}, {join}});
 }
 
-TEST_CASE("without workers, no objects are made for a caller that is busy with a doomed create") {
+TEST_CASE(
+    "without workers, no objects are made for a caller that is busy with a invalidated create") {
   check_keeps_rules({.max_size = 5, .max_idle = 0, .no_workers = true},
                     {{acquire}, {invalidate}, {warm_up}});
 }

@@ -17,31 +17,33 @@ inline void run_until_quiet(player& p, std::size_t hung = 0) {
 /// Hooks that hang keep their own slots from waiters, and nothing else.
 inline void outlast_hung_hooks(player& p) {
   const std::size_t hung = p.jobs.size();
-  const auto wronged = [&](const lane& l) {
-    if (l.waiters.empty() || !p.could_be_served(l)) return false;
-    if (p.idle(&l) > 0) return true;
+  const auto wronged = [&](const subpool& sub) {
+    if (sub.waiters.empty() || !p.could_be_served(sub)) return false;
+    if (p.idle(&sub) > 0) return true;
     // A key whose creates hang gets only a part of the slots.
-    if (p.is.keys > 0 && l.count(phase::creating) > 0) return false;
+    if (p.is.keys > 0 && sub.slots.count(slot_state::creating) > 0) return false;
     bool may_try = false;
-    for (const origin& o : l.origins) may_try = may_try || p.pool.may_try(o);
+    for (const origin& o : sub.origins) may_try = may_try || p.may_retry(o);
     const std::size_t taken = p.held(nullptr) + hung;
-    return may_try && l.size < l.max_size && (p.pool.room() > 0 || taken < p.is.max_size);
+    return may_try && sub.slots.size() < sub.limits.max_size &&
+           (p.pool.capacity().room() > 0 || taken < p.is.max_size);
   };
   // The longest pause after creates that hang is 21 times create_timeout.
   const ticks end = p.now + 25 * second;
   const ticks soonest_end = hung > 0 ? p.now + 3 * second : p.now;
   for (;; p.play(act::timer)) {
     run_until_quiet(p, hung);
-    const bool waits = std::any_of(p.lanes.begin(), p.lanes.end(), wronged);
+    const bool waits = std::any_of(p.subpools.begin(), p.subpools.end(), wronged);
     if (!waits && p.next_timer() > soonest_end) return;
     demand(p.next_timer() <= end, "a hung hook does not keep a waiter from another slot");
   }
 }
 
 inline void audit_min_idle(const player& p) {
-  if (p.is.no_workers || p.pool.closed() || p.pool.room() == 0) return;
-  for (const lane& l : p.lanes) {
-    demand(p.idle(&l) >= l.min_idle || l.size >= l.max_size || p.pool.failing(l),
+  if (p.is.no_workers || p.pool.status().closed || p.pool.capacity().room() == 0) return;
+  for (const subpool& sub : p.subpools) {
+    demand(p.idle(&sub) >= sub.limits.min_idle || sub.slots.size() >= sub.limits.max_size ||
+               p.pool.capacity().is_failing(sub),
            "min_idle is kept warm");
   }
 }
@@ -52,12 +54,13 @@ inline void serve_all_that_can_be(player& p) {
     demand(backoffs < 50, "backoff ends when creates succeed");
     run_until_quiet(p);
     ticks first_retry = forever;
-    for (const lane& l : p.lanes) {
-      if (l.waiters.empty() || !p.could_be_served(l)) continue;
-      for (const origin& o : l.origins) {
-        if (o.marked == origin::mark::drained) continue;
-        demand(!o.healthy() && o.retry_at > p.now, "only a backoff delays a waiter that has room");
-        first_retry = lesser(first_retry, o.retry_at);
+    for (const subpool& sub : p.subpools) {
+      if (sub.waiters.empty() || !p.could_be_served(sub)) continue;
+      for (const origin& o : sub.origins) {
+        if (o.health.mark() == owner_mark::drained) continue;
+        demand(!o.health.healthy() && o.health.retry_at() > p.now,
+               "only a backoff delays a waiter that has room");
+        first_retry = std::min(first_retry, o.health.retry_at());
       }
     }
     if (first_retry == forever) return audit_min_idle(p);
@@ -77,31 +80,35 @@ inline void audit_idle_pool(player& p) {
   }
   demand(p.idle(nullptr) <= p.is.max_size, "an idle pool is within max_size");
   std::size_t kept_warm = 0;
-  for (const lane& l : p.lanes) {
-    const std::size_t idle = p.idle(&l);
-    demand(idle <= lesser(l.max_idle, l.max_size), "an idle lane is within its limits");
+  for (const subpool& sub : p.subpools) {
+    const std::size_t idle = p.idle(&sub);
+    demand(idle <= std::min(sub.limits.max_idle, sub.limits.max_size),
+           "an idle subpool is within its limits");
     const auto too_old = [&](auto& s) {
-      return p.is.timed && greater(start, s.model.made_at) + 3 * second < end;
+      return p.is.timed && std::max(start, s.model.made_at) + 3 * second < end;
     };
-    demand(idle <= l.min_idle || p.count_slots(&l, too_old) == 0, "idle objects time out");
+    demand(idle <= sub.limits.min_idle || p.count_slots(&sub, too_old) == 0,
+           "idle objects time out");
     // Upkeep may have had the one before when it was to be replaced.
-    for (const origin& o : l.origins) {
+    for (const origin& o : sub.origins) {
       const auto on_trial = [&](auto& s) {
-        return s.origin == &o && o.awaits_check && s.model.made_at > start;
+        return s.origin == &o && o.health.awaits_check() && s.model.made_at > start;
       };
-      demand(p.count_slots(&l, on_trial) <= 2 + l.min_idle, "rechecks do not fill an idle pool");
+      demand(p.count_slots(&sub, on_trial) <= 2 + sub.limits.min_idle,
+             "rechecks do not fill an idle pool");
     }
-    kept_warm += l.min_idle;
+    kept_warm += sub.limits.min_idle;
   }
   audit_min_idle(p);
-  demand(p.idle(nullptr) <= greater(p.is.max_idle, kept_warm), "an idle pool is within max_idle");
+  demand(p.idle(nullptr) <= std::max(p.is.max_idle, kept_warm), "an idle pool is within max_idle");
 }
 
 inline void audit_warm_up(player& p) {
   serve_all_that_can_be(p);
-  for (const lane& l : p.lanes) {
+  for (const subpool& sub : p.subpools) {
     const bool has_room = p.held(nullptr) + p.warming() <= p.is.max_size;
-    demand(l.warming == 0 || p.pool.warm(l) || p.pool.failing(l) || !has_room,
+    demand(sub.supply.warm_ups == 0 || is_warm(sub, p.pool) || p.pool.capacity().is_failing(sub) ||
+               !has_room,
            "warm_up ends if leases leave it room");
   }
 }
@@ -109,18 +116,18 @@ inline void audit_warm_up(player& p) {
 inline void recover(player& p) {
   p.play(act::resume);
   if (p.is.last_hooks_hang) outlast_hung_hooks(p);
-  if (p.warming() > 0 && !p.pool.closed()) audit_warm_up(p);
+  if (p.warming() > 0 && !p.pool.status().closed) audit_warm_up(p);
   p.play(act::end_upkeep);
   serve_all_that_can_be(p);
-  if (!p.could_be_served(p.lanes[0])) p.play(act::mark_up);
+  if (!p.could_be_served(p.subpools[0])) p.play(act::mark_up);
   do {
     serve_all_that_can_be(p);
   } while (p.play(act::release));
   demand(p.callers.empty(), "everyone is served in the end");
-  if (!p.is.no_workers && !p.pool.closed()) audit_idle_pool(p);
+  if (!p.is.no_workers && !p.pool.status().closed) audit_idle_pool(p);
   p.play(act::close);
   run_until_quiet(p);
-  demand(p.pool.size() == 0 && p.made == p.destroyed, "close empties the pool");
+  demand(p.pool.capacity().size() == 0 && p.made == p.destroyed, "close empties the pool");
 }
 
 }  // namespace core_test

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <lendpool/detail/endpoint_router.hpp>
+#include <lendpool/detail/failover/endpoint_events.hpp>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -15,6 +15,10 @@ using lendpool::destroy_reason;
 using lendpool::errc;
 using lendpool::selection;
 using lendpool::unlimited;
+
+/// `custom` checks the storage contract, and `cached_custom` also reads objects and uses the
+/// caches.
+enum class storage_kind { affine, lifo, fifo, custom, cached_custom };
 
 struct setup {
   /// A pool has keys, or endpoints, or neither.
@@ -47,13 +51,13 @@ struct setup {
 // clang-format off
 #define CORE_TEST_ACTS(X)                                                                         \
   X(acquire, 10) X(acquire_for, 4) X(try_acquire, 4) X(async_acquire, 3) X(async_acquire_for, 2)  \
-  X(join, 1) X(fail_check, 1) X(stray_claim, 1) X(wake, 24) X(reject, 3) X(cancel, 2)             \
+  X(change_thread, 4) X(join, 1) X(fail_check, 1) X(stray_hit, 1) X(wake, 24) X(reject, 3) X(cancel, 2)             \
   X(withdraw, 1) X(release, 16) X(suspect, 1) X(discard, 2) X(report_broken, 1) X(start, 8)       \
   X(succeed, 16) X(fail, 5) X(fail_first_probe, 1) X(pass_time, 8) X(timer, 10) X(resize, 1)      \
   X(set_min_idle, 1) X(set_max_idle, 1) X(toggle_strict, 1) X(toggle_timed, 1) X(limit_key, 1)    \
   X(forget_key, 1) X(invalidate, 1) X(suspend, 1) X(resume, 8) X(maintain, 2) X(warm_up, 1)       \
   X(end_upkeep, 6) X(mark_down, 1) X(drain, 1) X(mark_up, 2) X(replace_endpoint, 1) X(choose, 1)  \
-  X(tell_news, 4) X(abort_failover, 1) X(close, 1)
+  X(deliver_event, 4) X(abort_failover, 1) X(close, 1)
 // clang-format on
 
 #define CORE_TEST_NAME(name, weight) name,
@@ -68,7 +72,7 @@ inline constexpr act_facts acts[] = {CORE_TEST_ACTS(CORE_TEST_FACTS)};
 
 struct event {
   act what{};
-  /// Which lane, caller, lease, job or value, among those that the act could apply to just then.
+  /// Which subpool, caller, lease, job or value, among those that the act could apply to just then.
   std::size_t which = 0;
 };
 using trace = std::vector<event>;

@@ -108,7 +108,7 @@ inline std::string fault_from_seed(std::uint64_t seed, std::size_t length) {
   if (one_in(3)) s.max_stuck = 1 + below(2);
   if (one_in(5)) s.max_uses = 1 + below(4);
   if (s.endpoints > 0) s.by = static_cast<selection>(below(3));
-  if (one_in(2)) s.storage = static_cast<storage_kind>(1 + below(3));
+  if (one_in(2)) s.storage = static_cast<storage_kind>(1 + below(4));
   s.no_workers = one_in(3);
   s.strict = one_in(4);
   s.probes = one_in(2);

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <algorithm>
-#include <lendpool/detail/core/whole.hpp>
-#include <lendpool/detail/keyed/fair_shares.hpp>
+#include <lendpool/detail/binding/storage_adapter.hpp>
+#include <lendpool/detail/core/statistics.hpp>
+#include <lendpool/detail/keyed/fair_arbiter.hpp>
 #include <list>
 #include <memory>
 
@@ -17,7 +18,7 @@ struct facts {
   bool exists = false;
   bool held = false;
   bool in_hook = false;
-  bool doomed = false;
+  bool invalidated = false;
   bool suspect = false;
   ticks made_at = 0;
   ticks proven_at = 0;
@@ -33,7 +34,6 @@ inline facts& model_of(slot& s) { return static_cast<modelled_slot&>(s).model; }
 struct caller final : waiter {
   void signal() noexcept override { ++signals; }
 
-  bool async = false;
   bool sleeping = false;
   bool in_hook = false;
   /// The model has seen its grant.
@@ -43,30 +43,8 @@ struct caller final : waiter {
   ticks until = forever;
 };
 
-class caller_timers final : public waiter_timers {
- public:
-  void add(core& c, waiter& w) noexcept override {
-    timed_.push_back(&w);
-    c.wake_by(w.deadline);
-  }
-  void remove(waiter& w) noexcept override { std::erase(timed_, &w); }
-  // All have the same timeout, but one that was rejected comes again out of order.
-  void expire(core& c, ticks now) noexcept override {
-    while (!timed_.empty()) {
-      waiter& first = **std::min_element(timed_.begin(), timed_.end(), [](waiter* a, waiter* b) {
-        return a->deadline < b->deadline;
-      });
-      if (first.deadline > now) return c.wake_by(first.deadline);
-      c.time_out(first, now);
-    }
-  }
-
- private:
-  std::vector<waiter*> timed_;
-};
-
 /// Lends from the middle, and notes any call that breaks the storage policy's contract.
-struct strict_storage final : custom_storage {
+struct strict_storage final : slot_storage {
   void put(slot& s) noexcept override {
     misused = misused || holds(s) || slots.size() >= reserved;
     slots.push_back(&s);
@@ -77,50 +55,74 @@ struct strict_storage final : custom_storage {
     return s;
   }
   void remove(slot& s) noexcept override { misused = std::erase(slots, &s) != 1 || misused; }
-  void reserve(std::size_t count) override { reserved = greater(reserved, count); }
+  void reserve(std::size_t count) override { reserved = std::max(reserved, count); }
+  bool reads_objects() const noexcept override { return reads; }
   bool holds(const slot& s) const { return std::count(slots.begin(), slots.end(), &s) > 0; }
 
   std::vector<slot*> slots;
   std::size_t reserved = 0;
+  bool reads = false;
   bool misused = false;
 };
 
-struct test_lane : shared_lane {
+struct test_subpool : shared_subpool {
+  void reset(storage_kind kind) {
+    own_storage = {};
+    own_storage.reads = kind == storage_kind::cached_custom;
+    is_custom = kind >= storage_kind::custom;
+    subpool::reset(is_custom                    ? static_cast<slot_storage&>(own_storage)
+                   : kind == storage_kind::fifo ? static_cast<slot_storage&>(fifo)
+                                                : lifo);
+  }
+
+  bool is_custom = false;
   strict_storage own_storage;
+  storage_adapter<lendpool::lifo_storage, int> lifo{{}};
+  storage_adapter<lendpool::fifo_storage, int> fifo{{}};
 };
 
 struct world {
-  explicit world(const setup& s) : is(s), lanes(greater<std::size_t>(s.keys, 1)) { built = &slots; }
+  explicit world(const setup& s) : is(s), subpools(std::max<std::size_t>(s.keys, 1)) {
+    built = &slots;
+    this_threads_shard = 1;
+  }
 
   /// A slot that the core may lend without a probe, however far the coarse clock lags.
   bool usable(modelled_slot& s) const {
-    const rules& r = pool.rules();
-    if (s.phase != phase::resting || s.is.doomed) return false;
-    return !r.probes ||
-           (s.trust == s.origin->trust && now + 2 * r.slack - s.model.proven_at < r.probe_after);
+    const pool_rules& r = pool.rules();
+    if (s.state != slot_state::idle || s.is.invalidated) return false;
+    return !r.probes || (s.generation == s.origin->generation &&
+                         now + 2 * r.clock_lag - s.model.proven_at < r.probe_after);
   }
 
-  /// Of one lane, or of all.
+  /// Of one subpool, or of all.
   template <class Test>
-  std::size_t count_slots(const lane* l, Test test) const {
+  std::size_t count_slots(const subpool* sub, Test test) const {
     std::size_t count = 0;
     for (modelled_slot* s : slots) {
-      if (s->phase != phase::vacant && (!l || &lane_of(*s) == l) && test(*s)) ++count;
+      if (s->state != slot_state::vacant && (!sub || &subpool_of(*s) == sub) && test(*s)) ++count;
     }
     return count;
   }
-  std::size_t held(const lane* l) const {
-    return count_slots(l, [](auto& s) { return s.model.held; });
+  std::size_t held(const subpool* sub) const {
+    return count_slots(sub, [](auto& s) { return s.model.held; });
   }
-  std::size_t idle(const lane* l) const {
-    return count_slots(l, [](auto& s) { return s.phase == phase::resting || s.looks_idle(); });
+  std::size_t idle(const subpool* sub) const {
+    return count_slots(sub, [](auto& s) { return s.state == slot_state::idle || s.in_shard; });
   }
 
-  /// Leases alone do not keep this lane's waiters waiting.
-  bool could_be_served(const lane& l) const {
+  /// Leases alone do not keep this subpool's waiters waiting.
+  bool could_be_served(const subpool& sub) const {
     bool has_origin = false;
-    for (const origin& o : l.origins) has_origin |= o.marked != origin::mark::drained;
-    return has_origin && !pool.suspended() && held(&l) < l.max_size && held(nullptr) < is.max_size;
+    for (const origin& o : sub.origins) has_origin |= o.health.mark() != owner_mark::drained;
+    return has_origin && !pool.status().suspended && held(&sub) < sub.limits.max_size &&
+           held(nullptr) < is.max_size;
+  }
+
+  /// The origin is not drained, has no attempt under way, and has not been given up on.
+  bool may_retry(const origin& o) const {
+    return o.health.mark() != owner_mark::drained && o.attempts == 0 &&
+           o.left_behind < is.max_size + is.max_stuck;
   }
 
   bool runnable(const caller& c) const {
@@ -129,16 +131,16 @@ struct world {
 
   /// The next time that some thread wakes by itself.
   ticks next_timer() const {
-    ticks next = keeps_timer() ? pool.wake_at() : forever;
+    ticks next = keeps_timer() ? pool.timers().wake_at() : forever;
     for (const caller& c : callers) {
-      if (c.sleeping && c.signals == 0) next = lesser(next, c.until);
+      if (c.sleeping && c.signals == 0) next = std::min(next, c.until);
     }
     return next;
   }
   bool keeps_timer() const { return !is.no_workers || warming() > 0; }
   std::size_t warming() const {
     std::size_t calls = 0;
-    for (const lane& l : lanes) calls += l.warming;
+    for (const subpool& sub : subpools) calls += sub.supply.warm_ups;
     return calls;
   }
 
@@ -151,16 +153,22 @@ struct world {
   setup is;
   ticks now = 1000 * second;
   std::vector<modelled_slot*> slots;
-  std::vector<test_lane> lanes;
+  std::vector<test_subpool> subpools;
   std::list<endpoint_origin> endpoints;
-  fair_shares shares;
-  endpoint_router router{is.by, false, second, 250 * millisecond};
-  core pool{{sizeof(modelled_slot), alignof(modelled_slot), build}, nullptr, 1};
+  fair_arbiter arbiter;
+  endpoint_router router{{.selection = is.by}};
+  mutable state_machine pool{
+      {sizeof(modelled_slot), alignof(modelled_slot), build},
+      nullptr,
+      is.no_workers ? lendpool::threading::none : lendpool::threading::background,
+      1};
 
   std::list<caller> callers;
   std::list<job> jobs;
   std::vector<slot*> leases;
   std::size_t loans = 0;
+  /// The counters of the keys that were forgotten.
+  lendpool::pool_counters forgotten;
   std::size_t made = 0;
   std::size_t destroyed = 0;
   bool maintaining = false;

@@ -79,7 +79,11 @@ target_link_libraries(headers_only_borrows PRIVATE stricter)
 add_test(NAME headers_leave_out_the_core
   COMMAND ${CMAKE_NM} --demangle $<TARGET_OBJECTS:headers_only_borrows>)
 set_tests_properties(headers_leave_out_the_core PROPERTIES
-  PASS_REGULAR_EXPRESSION only_borrows FAIL_REGULAR_EXPRESSION "detail::core::")
+  PASS_REGULAR_EXPRESSION only_borrows FAIL_REGULAR_EXPRESSION "detail::(state_machine|dispatcher|lending|inventory)::")
+
+# Includes point one way.
+add_test(NAME headers_keep_their_layers COMMAND ${CMAKE_COMMAND}
+  -D ROOT=${include}/lendpool -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
 
 # A build that cannot work is told why in its first error.
 add_test(NAME headers_name_the_standard COMMAND ${LENDPOOL_COMPILE_COMMAND} -std=c++17

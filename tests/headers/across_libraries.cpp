@@ -60,12 +60,6 @@ void a_lease_sees_unwinding_and_outlives_its_pool() {
   expect(!next, "a lease ends after its pool");
 }
 
-std::uint64_t hits_on_this_side() {
-  std::uint64_t hits = 0;
-  for (const auto& hint : lendpool::detail::this_thread().hints) hits += hint.hits;
-  return hits;
-}
-
 void a_borrower_finds_its_object_again_without_the_lock() {
   const auto pool = library::make_pool({.max_size = 21, .threading = lendpool::threading::none});
   std::vector<lendpool::lease<int>> held(21);
@@ -73,19 +67,17 @@ void a_borrower_finds_its_object_again_without_the_lock() {
   held.clear();
   held.resize(20);
   for (auto& each : held) each = pool->acquire();
-  const std::uint64_t before = hits_on_this_side();
+  // If this side had a shard number of its own, it would differ from the library's.
+  lendpool::detail::this_threads_shard = 7;
+  const int before = library::storage_takes();
   for (int i = 0; i < 100; ++i) pool->acquire().release();
-  expect(hits_on_this_side() - before >= 98, "loans after the first are hits");
+  expect(library::storage_takes() - before <= 2, "loans after the first are hits");
 }
 
 #if LENDPOOL_FORKS
-void a_forked_child_has_none_of_its_parents_seats() {
+void a_forked_child_has_none_of_its_parents_cached_objects() {
   const auto pool = library::make_pool({.threading = lendpool::threading::none});
-  pool->set_limits({.idle_timeout = lendpool::never});  // Or each return would call the library.
-  for (int round = 0; round < 2; ++round) {
-    pool->maintain();  // Makes seats available, once a thread has earned one.
-    for (int i = 0; i < 5'000; ++i) pool->acquire().release();
-  }
+  for (int i = 0; i < 5'000; ++i) pool->acquire().release();
   const pid_t child = fork();
   if (child == 0) std::_Exit(pool->try_acquire() ? 1 : 0);
   int status = -1;
@@ -123,8 +115,7 @@ void a_worker_is_known_on_both_sides() {
 
 int main() {
 #if LENDPOOL_FORKS
-  // First, while this side has had no seat of any other pool.
-  a_forked_child_has_none_of_its_parents_seats();
+  a_forked_child_has_none_of_its_parents_cached_objects();
 #endif
   a_borrower_finds_its_object_again_without_the_lock();
   loans_begin_and_end_on_either_side();

@@ -4,6 +4,11 @@
 
 namespace library {
 
+int& storage_takes() {
+  static int count = 0;
+  return count;
+}
+
 std::unique_ptr<pool> make_pool(const lendpool::options& settings) {
   return std::make_unique<pool>(zeros{}, settings);
 }

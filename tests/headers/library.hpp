@@ -18,7 +18,15 @@ namespace library {
 struct zeros {
   int create() const { return 0; }
 };
-using pool = lendpool::pool<zeros>;
+
+/// How often a loan has had to ask the storage, which it does under the pool's lock.
+EXPORTED int& storage_takes();
+
+struct counting_storage : lendpool::affine_storage {
+  lendpool::idle_object take() noexcept { return ++storage_takes(), affine_storage::take(); }
+};
+using pool =
+    lendpool::pool<zeros, lendpool::always_valid, lendpool::timed_eviction, counting_storage>;
 
 EXPORTED std::unique_ptr<pool> make_pool(const lendpool::options& settings);
 EXPORTED lendpool::lease<int> acquire(pool& from);

@@ -76,7 +76,7 @@ TEST_CASE("a registry that is never read forgets dead pools, and no living one")
   const number_pool lasting{{}, threadless("lasting")};
   pools.add(lasting);
   const auto meter_of = [](const number_pool& pool) {
-    return lendpool::detail::pool_access::driver_of(pool).attach(nullptr);
+    return metrics_source_of(pool).attach(nullptr);
   };
   std::weak_ptr<void> first_meter;
   for (int i = 0; i < 40; ++i) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <lendpool/keyed_pool.hpp>
+#include <lendpool/policy/failover.hpp>
 #include <lendpool/prometheus.hpp>
 #include <lendpool/testing/script.hpp>
 #include <lendpool/thread_pool.hpp>

@@ -71,6 +71,18 @@ int main() {
   };
   lendpool::pool bad{
       makes_ints{}, {}, lendpool::always_valid{}, lendpool::no_eviction{}, storage{}};
+#elif defined(STORAGE_FOR_ANOTHER_TYPE)      // has_noexcept_put
+  struct storage : lendpool::lifo_storage {
+    void put(lendpool::idle<double>) noexcept {}
+  };
+  lendpool::pool bad{
+      makes_ints{}, {}, lendpool::always_valid{}, lendpool::no_eviction{}, storage{}};
+#elif defined(CACHES_THAT_IS_NOT_STATIC)     // thread_caches_is_a_static_constexpr_bool
+  struct storage : lendpool::lifo_storage {
+    bool thread_caches = true;
+  };
+  lendpool::pool bad{
+      makes_ints{}, {}, lendpool::always_valid{}, lendpool::no_eviction{}, storage{}};
 #elif defined(CHECK_RETURNS_A_STATUS)        // check_takes_the_object_and_returns_bool
   struct validator {
     int check(int&) { return 0; }

@@ -10,7 +10,7 @@ add_library(model_scenarios OBJECT ${scenarios})
 target_link_libraries(model_scenarios PRIVATE lendpool_strict)
 # The state of exceptions is in the runtime, where fibers would share it and its counts go unseen.
 target_compile_options(model_scenarios PRIVATE -O1 -g1 -fsanitize=thread -fno-exceptions)
-# They attach a meter, and skip the loans that earn a seat.
+# They attach a meter.
 target_compile_options(model_scenarios PRIVATE -fno-access-control)
 
 file(GLOB checker CONFIGURE_DEPENDS checker/*.cpp)

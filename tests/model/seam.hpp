@@ -1,4 +1,4 @@
-// Sends the library's atomics, fences and pauses to the checker. Include it before the library.
+// Sends the library's atomics and pauses to the checker. Include it before the library.
 #pragma once
 
 #include <type_traits>
@@ -86,9 +86,6 @@ class atomic {
 }  // namespace model
 
 #define LENDPOOL_ATOMIC ::model::atomic
-#include <lendpool/detail/platform.hpp>
+#include <lendpool/detail/platform/this_thread.hpp>
 
-// Macros, so that each fence is known by the place of its call.
-#define light_fence() ::model::light_fence()
-#define heavy_fence() ::model::heavy_fence()
 #define cpu_pause() ::model::pause()

@@ -1,4 +1,4 @@
-set(sources contract.cpp examples.cpp)
+set(sources contract.cpp storage.cpp examples.cpp)
 if(UNIX)
   list(APPEND sources sockets.cpp)
 endif()

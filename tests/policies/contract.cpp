@@ -172,12 +172,12 @@ TEST_CASE("check_gives_up finds a hook that ignores its deadline, or only its to
 
 TEST_CASE("a hook that is stuck is a breach") {
   // The checks themselves run on the real clock, where this would take the whole of hook_timeout.
-  using lendpool::detail::trial;
+  using lendpool::detail::contract_run;
   const manual_clock clock;
   const script backend;
   backend.next(hook::destroy, take(clock, 1min));
-  const auto run = std::make_shared<trial>();
-  lendpool::options settings = trial::settings(run, 1);
+  const auto run = std::make_shared<contract_run>();
+  lendpool::options settings = contract_run::settings(run, 1);
   settings.clock = clock;
   lendpool::pool objects{backend.factory(), settings};
   run->borrow(objects).discard();

@@ -151,15 +151,11 @@ TEST_CASE("an object that one thread has kept is free for others, whatever becam
   auto pool = std::make_unique<
       lendpool::pool<counting_factory, lendpool::always_valid, lendpool::no_eviction>>(
       counting_factory{&t}, lendpool::options{.max_size = 1, .clock = clock});
-  bool seated = false;
   const auto keep_using = [&] {
     for (int round = 0; round < 2; ++round) {
       for (int i = 0; i < 5000; ++i) pool->acquire().release();
       clock.settle();
     }
-    const auto& hints = lendpool::detail::this_thread().hints;
-    seated = std::any_of(std::begin(hints), std::end(hints),
-                         [](const auto& h) { return h.seat && !h.seat->revoked(); });
     return pool->acquire();
   };
   SECTION("it has ended") {
@@ -187,7 +183,6 @@ TEST_CASE("an object that one thread has kept is free for others, whatever becam
     lease.release();
     CHECK(t.live == 0);
   }
-  CHECK(seated == lendpool::detail::enable_heavy_fence());
 }
 
 TEST_CASE("pools are destroyed while their leases end on other threads") {

@@ -1,6 +1,7 @@
 // A stackful fiber that moves to another thread between two loans.
 #include <algorithm>
 #include <array>
+#include <latch>
 #include <thread>
 
 #include <ucontext.h>
@@ -10,8 +11,6 @@
 
 #include "support/catch.hpp"
 
-// On the standard paths, no thread reserves anything.
-#if LENDPOOL_LINUX
 namespace fibers {
 
 struct zero {
@@ -46,7 +45,7 @@ void body() {
 
 }  // namespace fibers
 
-TEST_CASE("a fiber that has changed thread does not take what its old thread has reserved") {
+TEST_CASE("a fiber that has changed thread uses its new thread's shard") {
   using namespace fibers;
   const lendpool::testing::manual_clock clock;
   lendpool::pool two{
@@ -64,9 +63,22 @@ TEST_CASE("a fiber that has changed thread does not take what its old thread has
     for (int i = 0; i < 5000; ++i) two.acquire().release();
     clock.settle();
   }
-  int* const reserved = two.acquire().operator->();
-  std::jthread{[] { swapcontext(&home, &fiber); }}.join();
+  const auto old_shard = lendpool::detail::this_threads_shard;
+  std::latch ready{1}, returned{1};
+  // Each of the two threads gets an object into its own shard.
+  auto kept = two.acquire();
+  int* const reserved = &*kept;
+  std::jthread other{[&] {
+    lendpool::detail::this_threads_shard = old_shard + 1;
+    two.acquire().release();
+    ready.count_down();
+    returned.wait();
+    swapcontext(&home, &fiber);
+  }};
+  ready.wait();
+  kept.release();
+  returned.count_down();
+  other.join();
   CHECK(last_lent != reserved);
   swapcontext(&home, &fiber);
 }
-#endif

@@ -179,32 +179,36 @@ TEST_CASE("with no memory, an asynchronous create fails without being called") {
   CHECK(pool.try_acquire_for(1min));
 }
 
-TEST_CASE("a process that forbids the fence which its pool relies on is stopped, and told why") {
-  const captured_stderr captured;
+TEST_CASE("a process that is killed for membarrier can use a pool, and recall its objects") {
   const pid_t child = fork();
   if (child == 0) {
-    std::signal(SIGABRT, SIG_DFL);
-    lendpool::pool pool{one,
-                        {.threading = lendpool::threading::none},
-                        lendpool::always_valid{},
-                        lendpool::no_eviction{}};
+    filter_system_calls(SYS_membarrier, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    lendpool::pool pool{one};
     for (int round = 0; round < 2; ++round) {
       pool.maintain();
       for (int i = 0; i < 5000; ++i) pool.acquire().release();
     }
-    std::thread{[&] {
-      filter_system_calls(SYS_membarrier, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
-      pool.invalidate_all();
-    }}.join();
-    _exit(0);
+    std::thread{[&] { pool.invalidate_all(); }}.join();
+    _exit(pool.try_acquire_for(1min) && pool.stats().created == 2 ? 0 : 1);
   }
   int status = -1;
   waitpid(child, &status, 0);
-  const bool relied_on = lendpool::detail::enable_heavy_fence();
-  CHECK((relied_on ? WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT : status == 0));
-  const auto lines = captured.lines();
-  CHECK((!lines.empty() && contains(lines[0], "membarrier system call was forbidden")) ==
-        relied_on);
+  CHECK(status == 0);
+}
+
+TEST_CASE("no loan of an existing object allocates, on whatever thread it begins and ends") {
+  lendpool::pool pool{one, {.max_size = 100, .threading = lendpool::threading::none}};
+  std::vector<lendpool::lease<int>> leases(100);
+  for (auto& lease : leases) lease = pool.acquire();
+  for (int round = 0; round < 6; ++round) {
+    long allocated = -1;
+    std::thread{[&] {
+      const long before = allocations;
+      for (auto& lease : leases) round % 2 == 0 ? lease.release() : void(lease = pool.acquire());
+      allocated = allocations - before;
+    }}.join();
+    CHECK(allocated == 0);
+  }
 }
 
 TEST_CASE("when the system refuses a thread, the caller is told, and the next call tries again") {

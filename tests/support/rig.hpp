@@ -137,7 +137,7 @@ class stage {
     return o;
   }
   /// A snapshot at rest, whose counts must add up.
-  lendpool::pool_stats audited(const lendpool::detail::pool_base& pool) const {
+  lendpool::pool_stats audited(const lendpool::pool_base& pool) const {
     clock.settle();
     const lendpool::pool_stats s = pool.stats();
     CHECK(s.size == s.idle + s.leased + s.creating + s.probing + s.destroying);
@@ -185,7 +185,7 @@ class rig : public stage<scripted_object> {
     CHECK(script.misuse().empty());
   }
 
-  lendpool::detail::pool_base* operator->() { return &pool_->base(); }
+  lendpool::pool_base* operator->() { return &pool_->base(); }
   void destroy_pool() { pool_.reset(); }
   void allow_up_to(std::size_t objects) { most_ = objects; }
 
@@ -227,7 +227,7 @@ class rig : public stage<scripted_object> {
  private:
   struct any_pool {
     virtual ~any_pool() = default;
-    virtual lendpool::detail::pool_base& base() = 0;
+    virtual lendpool::pool_base& base() = 0;
     virtual outcome try_for(lendpool::duration timeout, const std::stop_token& stop) = 0;
     virtual outcome try_now() = 0;
     virtual lendpool::result<void> warm_up(lendpool::duration timeout) = 0;
@@ -239,7 +239,7 @@ class rig : public stage<scripted_object> {
     struct holder final : any_pool {
       holder(const script_type& s, const lendpool::options& o, const lendpool::timed_eviction& e)
           : pool(s.factory(), o, s.validator(), e) {}
-      lendpool::detail::pool_base& base() override { return pool; }
+      lendpool::pool_base& base() override { return pool; }
       outcome try_for(lendpool::duration timeout, const std::stop_token& stop) override {
         return pool.try_acquire_for(timeout, stop);
       }

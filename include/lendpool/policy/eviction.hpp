@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "../detail/hooks.hpp"
+#include "../detail/policy/hooks.hpp"
 #include "../duration.hpp"
 #include "../error.hpp"
 
@@ -69,7 +69,15 @@ concept evicts_by_call = requires(const E& e, const Args&... args) {
 template <class E, class T>
 concept has_evict = evicts_by_member<E, usage> || evicts_by_member<E, usage, T>;
 template <class E, class T>
-concept has_predicate = has_evict<E, T> || evicts_by_call<E, usage> || evicts_by_call<E, usage, T>;
+concept is_combination = requires(const E& e) {
+  e.template sweep_interval_for<T>();
+};
+template <class E, class T>
+concept combines_only_limits = is_combination<E, T> && !E::template has_predicate_for<T>;
+template <class E, class T>
+concept has_predicate =
+    !combines_only_limits<E, T> &&
+    (has_evict<E, T> || evicts_by_call<E, usage> || evicts_by_call<E, usage, T>);
 
 template <class E, class T>
 concept has_evict_or_limits_or_is_a_const_predicate =
@@ -104,6 +112,7 @@ timed_eviction limits_of(const E& e) {
 template <class T, class E>
 duration sweep_interval_of(const E& e) {
   if constexpr (!has_predicate<E, T>) return never;
+  if constexpr (is_combination<E, T>) return e.template sweep_interval_for<T>();
   if constexpr (has_sweep_every<E>) return e.sweep_every();
   return std::chrono::seconds{1};
 }
@@ -123,6 +132,7 @@ bool evicts(E& e, const usage& used, const T& object) {
   }
 }
 
+/// What `any_of` returns.
 template <class First, class Second>
 struct either_eviction {
   First first;
@@ -141,22 +151,20 @@ struct either_eviction {
     return evicts(first, used, object) || evicts(second, used, object);
   }
 
-  duration sweep_every() const {
-    if constexpr (has_sweep_every<First> && has_sweep_every<Second>) {
-      return std::min<duration>(first.sweep_every(), second.sweep_every());
-    } else if constexpr (has_sweep_every<First>) {
-      return first.sweep_every();
-    } else if constexpr (has_sweep_every<Second>) {
-      return second.sweep_every();
-    } else {
-      return std::chrono::seconds{1};
-    }
+  /// If false, `evict` is never called, and the pool sets no timer for it.
+  template <class T>
+  static constexpr bool has_predicate_for = has_predicate<First, T> || has_predicate<Second, T>;
+
+  template <class T>
+  duration sweep_interval_for() const {
+    return (std::min)(sweep_interval_of<T>(first), sweep_interval_of<T>(second));
   }
 };
 
 }  // namespace detail
 
-/// Retires an object as soon as any of the policies would.
+/// An eviction policy that retires an object as soon as any of the given policies would. It costs
+/// no more than its parts: without a predicate among them, it only combines their limits.
 template <std::move_constructible First, std::move_constructible... Rest>
 auto any_of(First first, Rest... rest) {
   if constexpr (sizeof...(Rest) == 0) {

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "../detail/hooks.hpp"
+#include "../detail/policy/hooks.hpp"
 #include "../result.hpp"
 
 namespace lendpool {

@@ -3,68 +3,17 @@
 
 #include <chrono>
 #include <concepts>
-#include <cstddef>
-#include <functional>
-#include <string>
-#include <string_view>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "../detail/endpoint_router.hpp"
+#include "../detail/binding/failover_source.hpp"
 #include "../pool.hpp"
 #include "factory.hpp"
+#include "failover_options.hpp"
 
 namespace lendpool {
-
-struct endpoint_status {
-  /// Its place in the list.
-  std::size_t index = 0;
-  /// From the factory's `describe`, or else "endpoint" and a number.
-  std::string name{};
-  endpoint_state state{};
-  /// Its objects, counting those being made.
-  std::size_t objects = 0;
-  /// Its overdue hooks that no longer count against `max_size`.
-  std::size_t left_behind = 0;
-  /// Empty if no create has failed.
-  std::string last_failure{};
-};
-
-enum class failover_stage {
-  begin,  ///< The endpoint has failed, or was marked down or drained while in use.
-  error,  ///< An attempt on the endpoint failed. The callback says whether callers go on waiting.
-  end,    ///< The endpoint has made an object.
-  abort,  ///< The callback gave up, and the waiters have got `backend_failing`.
-};
-
-enum class failover_action { retry, abort };
-
-/// Views and pointers last until the callback returns.
-struct failover_event {
-  failover_stage stage{};
-  std::string_view endpoint{};
-  /// Attempts that have failed since `begin`.
-  std::size_t failed_attempts = 0;
-  /// The endpoint's last failure, if it is failing.
-  const acquire_error* error = nullptr;
-};
-
-struct failover_options {
-  lendpool::selection selection = lendpool::selection::ordered;
-  /// Your own selection: returns a position in the given list of healthy endpoints. It runs on
-  /// the threads that create. With it, objects move between endpoints only as they are replaced.
-  std::function<std::size_t(const std::vector<endpoint_status>&)> choose{};
-  /// How often a failing endpoint is tried while another one serves.
-  duration recheck_every = std::chrono::seconds{1};
-  /// How often one object is moved to an endpoint that has come back. `never`: none is.
-  duration rebalance_every = std::chrono::milliseconds{250};
-  /// Gets one event at a time, in order. Its answer counts only for `failover_stage::error`.
-  std::function<failover_action(const failover_event&)> on_failover{};
-};
-
 namespace detail {
-
-LENDPOOL_DEFINE_HOOK(restore)
 
 template <class F, class T>
 concept restore_takes_the_object_and_returns_void_or_bool =
@@ -72,6 +21,7 @@ concept restore_takes_the_object_and_returns_void_or_bool =
 
 }  // namespace detail
 
+/// Says where an object is made: a host name, for example.
 template <class E>
 concept endpoint = std::move_constructible<E> && std::equality_comparable<E>;
 
@@ -87,8 +37,11 @@ concept endpoint_factory = factory<F, Endpoint> &&
 template <endpoint Endpoint, endpoint_factory<Endpoint> Factory>
 class failover {
  public:
+  /// For the library's own use.
   using is_lendpool_failover = void;
 
+  /// `endpoints` are in the order of preference. Throws `options_error` if a setting is bad. The
+  /// pool's constructor throws it if the list is empty, or names an endpoint twice.
   failover(std::vector<Endpoint> endpoints, Factory factory, failover_options settings = {})
       : endpoints_(std::move(endpoints)),
         factory_(std::move(factory)),
@@ -108,13 +61,64 @@ class failover {
   failover_options options_;
 };
 
-// Never chosen. Clang names the rule that a policy broke only if the guide itself has that rule.
+// This guide is never chosen. Clang names the rule that a policy broke only if a guide has that
+// rule.
 #if defined(__clang__)
 template <endpoint E, endpoint_factory<E> F>
 requires std::is_void_v<F> failover(std::vector<E>, F, failover_options = {})
 ->failover<int, int (*)(int)>;
 #endif
 
-}  // namespace lendpool
+/// What `pool::endpoints()` returns. Every member is thread-safe. Those that take an endpoint throw
+/// `options_error` if that endpoint is not in the list.
+template <endpoint Endpoint>
+class endpoint_controls {
+ public:
+  /// For the library's own use.
+  explicit endpoint_controls(std::optional<detail::endpoint_list<Endpoint>>& list) noexcept
+      : list_(list) {}
+  endpoint_controls(const endpoint_controls&) = delete;
+  endpoint_controls& operator=(const endpoint_controls&) = delete;
 
-#include "../detail/failover_source.hpp"
+  /// Retires the endpoint's objects, and fires the stop tokens of their leases on this thread.
+  /// Until `mark_up` the endpoint gets no create, unless `hold` has passed and no other endpoint
+  /// works.
+  void mark_down(const Endpoint& which, duration hold = std::chrono::seconds{5}) {
+    list_->mark_down(which, hold);
+  }
+
+  /// Retires the endpoint's objects as their loans end. Until `mark_up` the endpoint gets no
+  /// create, whatever happens.
+  void drain(const Endpoint& which) { list_->drain(which); }
+
+  /// Forgets the endpoint's marks and failures. Objects then move to it gradually.
+  void mark_up(const Endpoint& which) { list_->mark_up(which); }
+
+  /// Replaces the list. Endpoints that stay keep their objects and health, and the others are
+  /// drained. Throws `options_error` if the list is empty, or names an endpoint twice.
+  void assign(std::vector<Endpoint> endpoints) { list_->assign(std::move(endpoints)); }
+
+  /// A snapshot of each endpoint, in the order of the list.
+  std::vector<endpoint_status> status() const { return list_->status(); }
+
+ private:
+  std::optional<detail::endpoint_list<Endpoint>>& list_;
+};
+
+namespace detail {
+
+template <class Endpoint, class Factory>
+class source<failover<Endpoint, Factory>> final : public failover_source<Endpoint, Factory> {
+ public:
+  explicit source(failover<Endpoint, Factory> f)
+      : failover_source<Endpoint, Factory>(std::move(f.endpoints_), std::move(f.factory_),
+                                           std::move(f.options_)) {}
+
+  endpoint_controls<Endpoint>& controls() noexcept { return controls_; }
+
+ private:
+  endpoint_controls<Endpoint> controls_{this->endpoints()};
+};
+
+}  // namespace detail
+}  // namespace lendpool

@@ -4,129 +4,152 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
-#include "../detail/hooks.hpp"
-#include "../detail/slot.hpp"
+#include "../detail/policy/hooks.hpp"
+#include "idle_object.hpp"
 
 namespace lendpool {
+namespace detail {
 
-/// Each thread gets the object that it used last, with no lock.
-struct affine_storage {};
-/// The object returned last. Spare objects age, and the pool shrinks.
-struct lifo_storage {};
-/// The object returned first. Every object stays in use.
-struct fifo_storage {};
-/// Like `affine_storage`, with all slots allocated up front. `max_size` must not exceed `N`.
-template <std::size_t N>
-requires(N > 0 && N <= INT32_MAX) struct fixed_storage {
-};
-
-/// Names an idle object to a storage policy. It is valid from `put` until `take` or `remove`.
-class idle_object {
+/// The built-in storages' container. It uses links inside the slots, so it never allocates, and an
+/// object can be in only one built-in storage at a time.
+class storage_list {
  public:
-  idle_object() noexcept = default;
-  explicit idle_object(detail::slot& s) noexcept : slot_(&s) {}
+  /// Adds an object.
+  void put(idle_object object) noexcept {
+    LENDPOOL_ASSERT(!idle_.contains(slot_of(object)), "an object is in one built-in storage");
+    idle_.push_back(slot_of(object));
+  }
+  /// Removes an object that this storage holds.
+  void remove(idle_object object) noexcept {
+    LENDPOOL_ASSERT(idle_.contains(slot_of(object)), "a storage removes only what it holds");
+    idle_.erase(slot_of(object));
+  }
+  /// Whether it holds no object.
+  bool empty() const noexcept { return idle_.empty(); }
 
-  /// Loans so far.
-  std::uint64_t uses() const noexcept { return slot_->uses.get(); }
-  /// For maps and sets: distinct among a pool's objects.
-  std::uintptr_t id() const noexcept { return reinterpret_cast<std::uintptr_t>(slot_); }
-
-  friend bool operator==(idle_object, idle_object) noexcept = default;
+ protected:
+  idle_object take_newest() noexcept { return take(idle_.back()); }
+  idle_object take_oldest() noexcept { return take(idle_.front()); }
 
  private:
-  friend detail::slot& slot_of(idle_object object) noexcept { return *object.slot_; }
-  detail::slot* slot_ = nullptr;
+  idle_object take(slot* s) noexcept {
+    LENDPOOL_ASSERT(s, "take is not called on an empty storage");
+    idle_.erase(*s);
+    return idle_object{*s};
+  }
+
+  list<slot, &slot::idle_link> idle_;
+};
+
+}  // namespace detail
+
+/// Lends the object that was returned last. Spare objects age, and so the pool shrinks.
+/// Like every built-in storage it has `put`, `take`, `remove` and `empty`, all in constant time.
+class lifo_storage : public detail::storage_list {
+ public:
+  /// Removes and returns the newest object. The storage must not be empty.
+  idle_object take() noexcept { return take_newest(); }
+};
+
+/// Lends the object that was returned first, so that every object stays in use.
+class fifo_storage : public detail::storage_list {
+ public:
+  /// Removes and returns the oldest object. The storage must not be empty.
+  idle_object take() noexcept { return take_oldest(); }
+};
+
+/// The default: a `lifo_storage` behind the thread caches. A thread usually gets the object that it
+/// returned last, without the pool's lock.
+class affine_storage : public lifo_storage {
+ public:
+  /// Returned objects go to the thread caches, and reach the storage only when the pool needs them.
+  static constexpr bool thread_caches = true;
+};
+
+/// An `affine_storage` whose pool allocates `N` slots when it is built.
+template <std::size_t N>
+requires(N > 0 && N <= INT32_MAX) class fixed_storage : public affine_storage {
+ public:
+  /// `max_size` must not exceed it.
+  static constexpr std::size_t fixed_capacity = N;
 };
 
 namespace detail {
 
-enum class storage_kind : std::uint8_t { affine, lifo, fifo, custom };
-
-template <class S>
-inline constexpr std::size_t fixed_capacity = 0;
-template <std::size_t N>
-inline constexpr std::size_t fixed_capacity<fixed_storage<N>> = N;
-
-template <class S>
-inline constexpr storage_kind storage_kind_of =
-    std::same_as<S, affine_storage> || fixed_capacity<S> != 0 ? storage_kind::affine
-    : std::same_as<S, lifo_storage>                           ? storage_kind::lifo
-    : std::same_as<S, fifo_storage>                           ? storage_kind::fifo
-                                                              : storage_kind::custom;
-
 LENDPOOL_DETECT_NAME(reserve)
+LENDPOOL_DETECT_NAME(thread_caches)
+LENDPOOL_DETECT_NAME(fixed_capacity)
 
 template <class S>
-concept is_built_in = storage_kind_of<S>
-!= storage_kind::custom;
+concept takes_plain_handles = requires(S& s, idle_object object) {
+  s.put(object);
+};
+
+/// The handle that `S` is given for objects of type `T`.
+template <class S, class T>
+struct handle_for {
+  using type = idle_object;
+};
+template <class S, class T>
+requires(std::is_object_v<T> && !takes_plain_handles<S>) struct handle_for<S, T> {
+  using type = idle<T>;
+};
+
 template <class S>
 concept has_reserve = requires(S& s, std::size_t count) {
   s.reserve(count);
 };
 template <class S>
-concept has_noexcept_put = is_built_in<S> || requires(S& s, idle_object object) {
+concept has_thread_caches = requires {
+  typename std::bool_constant<S::thread_caches>;
+};
+template <class S>
+concept has_fixed_capacity = requires {
+  typename std::integral_constant<std::size_t, S::fixed_capacity>;
+};
+
+template <class S, class Handle>
+concept has_noexcept_put = requires(S& s, Handle object) {
   { s.put(object) }
   noexcept;
 };
 template <class S>
-concept has_noexcept_take = is_built_in<S> || requires(S& s) {
+concept has_noexcept_take = requires(S& s) {
   { s.take() }
-  noexcept->std::same_as<idle_object>;
+  noexcept->std::derived_from<idle_object>;
 };
-template <class S>
-concept has_noexcept_remove = is_built_in<S> || requires(S& s, idle_object object) {
+template <class S, class Handle>
+concept has_noexcept_remove = requires(S& s, Handle object) {
   { s.remove(object) }
   noexcept;
 };
 template <class S>
 concept reserve_takes_a_count = !names_reserve<S> || has_reserve<S>;
-
-/// A user's storage, as the core sees it.
-class custom_storage {
- public:
-  virtual void put(slot& s) noexcept = 0;
-  virtual slot& take() noexcept = 0;
-  virtual void remove(slot& s) noexcept = 0;
-  virtual void reserve(std::size_t count) = 0;
-
- protected:
-  ~custom_storage() = default;
-};
-
 template <class S>
-class storage_adapter final : public custom_storage {
- public:
-  explicit storage_adapter(S storage) : storage_(std::move(storage)) {}
-  custom_storage* get() noexcept { return this; }
-
- private:
-  void put(slot& s) noexcept override { storage_.put(idle_object{s}); }
-  slot& take() noexcept override { return slot_of(storage_.take()); }
-  void remove(slot& s) noexcept override { storage_.remove(idle_object{s}); }
-  void reserve(std::size_t count) override {
-    if constexpr (has_reserve<S>) storage_.reserve(count);
-  }
-
-  S storage_;
-};
-
-/// The built-in orders come from the core's own list of idle slots.
-template <is_built_in S>
-class storage_adapter<S> {
- public:
-  explicit storage_adapter(S /*storage*/) noexcept {}
-  custom_storage* get() noexcept { return nullptr; }
-};
+concept thread_caches_is_a_static_constexpr_bool = !names_thread_caches<S> || has_thread_caches<S>;
+template <class S>
+concept fixed_capacity_is_a_static_constexpr_count =
+    !names_fixed_capacity<S> || has_fixed_capacity<S>;
 
 }  // namespace detail
 
-/// A built-in storage, or a class with `put(idle_object)`, `idle_object take()` and
-/// `remove(idle_object)`. They are `noexcept` and run under the pool's lock; `take` is never called
-/// on an empty storage. The optional `reserve(n)` may throw, and comes before it holds `n` objects.
-template <class S>
-concept storage =
-    std::move_constructible<S> && detail::has_noexcept_put<S> && detail::has_noexcept_take<S> &&
-    detail::has_noexcept_remove<S> && detail::reserve_takes_a_count<S>;
+/// A container of idle objects, with these `noexcept` members, which run under the pool's lock:
+///   void put(idle_object)      an object has become idle
+///   idle_object take()         chooses an object and gives it up; never called while empty
+///   void remove(idle_object)   an object leaves for another reason
+/// To read the objects, take `idle<T>` in place of `idle_object`. It may also have:
+///   void reserve(std::size_t n)                  comes before it holds n objects; may throw
+///   static constexpr bool thread_caches          true puts the thread caches in front of it
+///   static constexpr std::size_t fixed_capacity  slots to allocate up front; 0 is no limit
+/// `T` is the pool's object type. It can be left out for a storage that does not read objects.
+template <class S, class T = void>
+concept storage = std::move_constructible<S> &&
+    detail::has_noexcept_put<S, typename detail::handle_for<S, T>::type> &&
+    detail::has_noexcept_take<S> &&
+    detail::has_noexcept_remove<S, typename detail::handle_for<S, T>::type> &&
+    detail::reserve_takes_a_count<S> && detail::thread_caches_is_a_static_constexpr_bool<S> &&
+    detail::fixed_capacity_is_a_static_constexpr_count<S>;
 
 }  // namespace lendpool

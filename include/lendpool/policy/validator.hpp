@@ -4,7 +4,7 @@
 #include <concepts>
 #include <utility>
 
-#include "../detail/hooks.hpp"
+#include "../detail/policy/hooks.hpp"
 
 namespace lendpool {
 

@@ -7,7 +7,6 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
-#include <random>
 #include <stop_token>
 #include <string>
 #include <thread>
@@ -15,7 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include "../detail/trial.hpp"
+#include "../detail/testing/contract_run.hpp"
+#include "../detail/testing/storage_check.hpp"
 #include "../pool.hpp"
 #include "contract_report.hpp"
 
@@ -50,10 +50,10 @@ namespace lendpool::testing {
 /// Give a factory that takes an endpoint or a key as `failover{std::vector{input}, factory}`.
 template <detail::pool_factory Factory>
 contract_report check_factory(Factory factory) {
-  using detail::trial;
+  using detail::contract_run;
   using T = detail::object_of<Factory>;
-  const auto run = std::make_shared<trial>();
-  pool objects{std::move(factory), trial::settings(run, trial::borrowers)};
+  const auto run = std::make_shared<contract_run>();
+  pool objects{std::move(factory), contract_run::settings(run, contract_run::borrowers)};
   {
     const lease<T> first = run->borrow(objects);
     const lease<T> second = run->borrow(objects);
@@ -69,8 +69,8 @@ contract_report check_factory(Factory factory) {
 template <detail::pool_factory Factory, std::invocable<detail::object_of<Factory>&> Soil,
           std::predicate<detail::object_of<Factory>&> IsClean>
 contract_report check_reset(Factory factory, Soil soil, IsClean is_clean) {
-  const auto run = std::make_shared<detail::trial>();
-  pool objects{std::move(factory), detail::trial::settings(run, 1)};
+  const auto run = std::make_shared<detail::contract_run>();
+  pool objects{std::move(factory), detail::contract_run::settings(run, 1)};
   if (const auto first = run->borrow(objects)) {
     if (!is_clean(*first)) run->add("a new object is not clean");
     soil(*first);
@@ -87,10 +87,10 @@ contract_report check_reset(Factory factory, Soil soil, IsClean is_clean) {
 template <detail::pool_factory Factory, validator_for<detail::object_of<Factory>> Validator,
           std::invocable<detail::object_of<Factory>&> Spoil>
 contract_report check_validator(Validator validator, Factory factory, Spoil spoil) {
-  using detail::trial;
-  const auto run = std::make_shared<trial>();
-  pool objects{std::move(factory), trial::settings(run, trial::borrowers), std::move(validator),
-               no_eviction{}};
+  using detail::contract_run;
+  const auto run = std::make_shared<contract_run>();
+  pool objects{std::move(factory), contract_run::settings(run, contract_run::borrowers),
+               std::move(validator), no_eviction{}};
   run->exercise(objects, [](auto& /*object*/) {});
 
   // With one object left, the next loan is of the spoiled one or of its replacement.
@@ -116,9 +116,9 @@ contract_report check_validator(Validator validator, Factory factory, Spoil spoi
 /// count of uses.
 template <detail::pool_factory Factory, eviction_for<detail::object_of<Factory>> Eviction>
 contract_report check_eviction(Eviction eviction, Factory factory) {
-  using detail::trial;
+  using detail::contract_run;
   using T = detail::object_of<Factory>;
-  const auto run = std::make_shared<trial>();
+  const auto run = std::make_shared<contract_run>();
   const auto attempt = [&](const char* hook, const auto& call) {
     if (const auto thrown = detail::thrown_by(call)) {
       run->add(detail::hook_failure(hook, thrown).what());
@@ -131,7 +131,7 @@ contract_report check_eviction(Eviction eviction, Factory factory) {
     }
   });
 
-  pool objects{std::move(factory), trial::settings(run, trial::borrowers)};
+  pool objects{std::move(factory), contract_run::settings(run, contract_run::borrowers)};
   if (const auto fresh = run->borrow(objects)) {
     attempt("evict", [&] {
       if (detail::evicts(eviction, usage{}, *fresh)) run->add("evict retires a new object");
@@ -148,51 +148,18 @@ contract_report check_eviction(Eviction eviction, Factory factory) {
   return run->finish(objects);
 }
 
-/// Through thousands of seeded puts, takes, removes and reserves, `take` always gives an object
-/// that the storage holds.
+/// Checks that `take` always gives an object that the storage holds, through thousands of seeded
+/// puts, takes, removes and reserves.
 template <storage Storage>
-requires(!detail::is_built_in<Storage>) contract_report check_storage(Storage policy) {
-  constexpr std::size_t most = 40;
-  const auto slots = std::make_unique<detail::slot[]>(most);
-  std::vector<idle_object> stored, away;
-  std::minstd_rand random{1};
-  const auto pick_from = [&](std::vector<idle_object>& objects) {
-    std::swap(objects[random() % objects.size()], objects.back());
-    const idle_object picked = objects.back();
-    objects.pop_back();
-    return picked;
-  };
+contract_report check_storage(Storage policy) {
+  return detail::storage_check<Storage, char>{std::move(policy), [] { return char{}; }}.run();
+}
 
-  contract_report report;
-  for (std::size_t step = 0; step < 100 * most || !stored.empty(); ++step) {
-    const bool emptying = step >= 100 * most;
-    if (!emptying && step % 100 == 0) {
-      if constexpr (detail::has_reserve<Storage>) {
-        if (const auto thrown = detail::thrown_by([&] { policy.reserve(step / 100 + 1); })) {
-          return report.add(detail::hook_failure("reserve", thrown).what()), report;
-        }
-      }
-      away.emplace_back(slots[step / 100]);
-    }
-    if (!emptying && !away.empty() && (stored.empty() || random() % 2 == 0)) {
-      stored.push_back(pick_from(away));
-      policy.put(stored.back());
-    } else if (!emptying && random() % 3 == 0) {
-      away.push_back(pick_from(stored));
-      policy.remove(away.back());
-    } else {
-      const idle_object taken = policy.take();
-      if (std::erase(stored, taken) == 0) {
-        const bool known = std::find(away.begin(), away.end(), taken) != away.end();
-        report.add(known ? "take gave an object that had been taken or removed"
-                         : "take gave an object that was never put");
-        break;
-      }
-      slot_of(taken).uses.set(taken.uses() + random() % 3);
-      away.push_back(taken);
-    }
-  }
-  return report;
+/// The same for a storage that reads its objects. `make()` gives 40 objects for it to look at.
+template <class Storage, std::invocable Make>
+requires storage<Storage, std::invoke_result_t<Make&>> contract_report check_storage(Storage policy,
+                                                                                     Make make) {
+  return detail::storage_check<Storage, std::invoke_result_t<Make&>>{std::move(policy), make}.run();
 }
 
 /// A `create` or `probe` gives up within `grace` of its deadline, and of the pool's closing. `hook`

@@ -1,4 +1,4 @@
-// Atomics and fences, on Relacy's model of memory.
+// Atomics, on Relacy's model of memory.
 #include <algorithm>
 #include <memory>
 #include <utility>
@@ -18,9 +18,6 @@ union room_for_cell {
   cell made;
 } cells[1024];
 std::size_t cells_used = 0;
-
-stored_clock light_fences{};
-stored_clock heavy_fences{};
 
 /// The standard library's own atomics, such as a stop token's count.
 struct foreign_atomic {
@@ -65,16 +62,6 @@ void end_release_sequence(cell& c) {
   std::fill_n(released, Threads, 0);
 }
 
-/// Either what precedes a light fence happens before what follows a heavy one, or the reverse.
-/// Relacy's system-wide fence is stronger: it would hide a missing light fence.
-void fence(const place& at, operation kind, stored_clock& own_kind, const stored_clock& other) {
-  const atomic_step step{at, kind, std::memory_order_seq_cst};
-  if (step.dropped()) return;
-  rl::ctx().exec_log_msg(info(at), kind == operation::light_fence ? "light fence" : "heavy fence");
-  acquire_from(other);
-  release_to(own_kind);
-}
-
 /// These run at once and read the latest value, but order only what their order says.
 void synchronise(const volatile void* address, int order, bool reads, bool writes) {
   if (!in_scenario || order == __ATOMIC_RELAXED) return;
@@ -114,10 +101,7 @@ void destroy_atomics() {
   while (cells_used > 0) std::destroy_at(&cells[--cells_used].made);
 }
 
-void forget_atomics() {
-  cells_used = foreign_used = 0;
-  light_fences = heavy_fences = {};
-}
+void forget_atomics() { cells_used = foreign_used = 0; }
 
 word load(cell* c, std::memory_order order, const place& at) {
   const atomic_step step{at, operation::load, order};
@@ -144,13 +128,10 @@ word compare_exchange(cell* c, word expected, word desired, std::memory_order su
                       std::memory_order failure, const place& at) {
   const atomic_step step{at, operation::modify, success};
   const bool succeeds = latest_value(c) == expected;
-  c->compare_exchange_strong(expected, desired, succeeds ? step.order() : to_relacy(failure),
-                             info(at));
+  c->compare_exchange_strong(expected, step.dropped() ? expected : desired,
+                             succeeds ? step.order() : to_relacy(failure), info(at));
   return expected;
 }
-
-void light_fence(const place& at) { fence(at, operation::light_fence, light_fences, heavy_fences); }
-void heavy_fence(const place& at) { fence(at, operation::heavy_fence, heavy_fences, light_fences); }
 
 // What -fsanitize=thread makes of a std::atomic.
 // NOLINTBEGIN(bugprone-reserved-identifier)

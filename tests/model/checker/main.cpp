@@ -1,6 +1,6 @@
 // Usage: model [--effort N] [--only TEXT] [--weaken]
 // Searches each scenario. Effort multiplies the random runs, and from 10 up adds a preemption.
-// With --weaken, it then weakens each memory order in turn, and drops each fence and recall.
+// With --weaken, it then weakens each memory order in turn, and drops each write of a shard's flag.
 // A search must fail for every one.
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -71,24 +71,19 @@ std::string name_of(std::memory_order order) {
   return names[static_cast<int>(order)];
 }
 
-bool is_fence(const site& s) {
-  return s.kind == operation::light_fence || s.kind == operation::heavy_fence;
-}
-
 std::string function_of(const site& s) { return {s.at.function, std::strcspn(s.at.function, "<")}; }
 
 std::string describe(const weakening& w) {
-  constexpr const char* kinds[] = {"load", "store", "modify", "light fence", "heavy fence"};
+  constexpr const char* kinds[] = {"load", "store", "modify"};
   const site& s = *w.where;
   return fs::path{s.at.file}.filename().string() + " " + function_of(s) + ": " +
          kinds[static_cast<int>(s.kind)] + " " +
          (w.dropped ? "dropped" : name_of(s.order) + " to " + name_of(w.order));
 }
 
-/// The orders one step weaker, relaxed order, and for a fence or a part of a recall, its loss.
+/// The orders one step weaker, relaxed order, and for a write of a shard's flag, its loss.
 std::vector<weakening> weakenings_of(const site& s) {
   using enum std::memory_order;
-  if (is_fence(s)) return {{&s, s.order, true}};
   std::vector<weakening> all;
   if (s.order == acq_rel) all = {{&s, acquire}, {&s, release}};
   if (s.order == seq_cst) {
@@ -97,9 +92,7 @@ std::vector<weakening> weakenings_of(const site& s) {
                                              : acq_rel}};
   }
   if (s.order != relaxed) all.push_back({&s, relaxed});
-  const std::string function = function_of(s);
-  if (s.kind != operation::load && (function == "recall" || function == "revoke" ||
-                                    function == "take_slot" || function == "leased_to_held")) {
+  if (s.kind != operation::load && fs::path{s.at.file}.filename() == "shard.hpp") {
     all.push_back({&s, s.order, true});
   }
   return all;
@@ -132,12 +125,12 @@ std::vector<fs::path> covered_headers() {
   const fs::path detail = fs::path{LENDPOOL_INCLUDE_DIR} / "lendpool/detail";
   std::vector<fs::path> all{fs::directory_iterator{detail / "tasks"}, fs::directory_iterator{}};
   all.insert(all.end(), fs::directory_iterator{detail / "future"}, fs::directory_iterator{});
-  all.push_back(detail / "support/ref_counted.hpp");
-  all.push_back(detail / "support/spin_lock.hpp");
+  all.insert(all.end(), fs::directory_iterator{detail / "cache"}, fs::directory_iterator{});
+  for (const char* one :
+       {"platform/wakeup.hpp", "support/ref_counted.hpp", "support/spin_lock.hpp"}) {
+    all.push_back(detail / one);
+  }
   std::sort(all.begin(), all.end());
-  all.insert(all.begin(),
-             {detail / "slot.hpp", detail / "seat.hpp", detail / "core/slots.hpp",
-              detail / "loose_table.hpp", detail / "platform.hpp", detail / "platform/wakeup.hpp"});
   return all;
 }
 
@@ -153,14 +146,12 @@ std::vector<const site*> sites_in(const fs::path& header) {
   return all;
 }
 
-/// Compares the orders and fences in the header's text with those that ran.
+/// Compares the orders in the header's text with those that ran.
 bool all_reached(const fs::path& header, const std::vector<const site*>& sites) {
   std::ptrdiff_t written = 0;
   std::ifstream text{header};
   for (std::string line; std::getline(text, line);) {
-    if (line.find("atomic_signal_fence") != std::string::npos) continue;
-    for (const char* mark :
-         {"order_acq", "order_release", "order_seq_cst", " light_fence();", " heavy_fence();"}) {
+    for (const char* mark : {"order_acq", "order_release", "order_seq_cst"}) {
       for (std::size_t at = 0; (at = line.find(mark, at)) != std::string::npos; ++at) ++written;
     }
   }
@@ -168,7 +159,7 @@ bool all_reached(const fs::path& header, const std::vector<const site*>& sites) 
     return s->order != std::memory_order_relaxed;
   });
   if (reached == written) return true;
-  std::printf("FAILED    %s has %td orders and fences, and the scenarios reach %td, on lines",
+  std::printf("FAILED    %s has %td orders, and the scenarios reach %td, on lines",
               header.filename().c_str(), written, reached);
   for (const site* s : sites) {
     if (s->order != std::memory_order_relaxed) std::printf(" %u", s->at.line);

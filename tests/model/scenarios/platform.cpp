@@ -1,4 +1,4 @@
-// The futex lock and the wake-up.
+// The wake-up of a sleeping thread.
 #include "rig.hpp"
 
 namespace model {
@@ -6,20 +6,6 @@ namespace {
 
 using lendpool::detail::forever;
 using lendpool::detail::wakeup;
-
-template <bool Crowded>
-void mutex_excludes() {
-  lendpool::detail::mutex mutex;
-  int count = 0;
-  const auto add = [&] {
-    const std::lock_guard lock{mutex};
-    ++count;
-  };
-  Crowded ? together(add, add, add, add, add) : together(add, add, add);
-  expect(count == (Crowded ? 5 : 3), "an increment was lost");
-}
-const scenario platform_1{"mutex: three threads take turns", 2000, 2, mutex_excludes<false>};
-const scenario platform_2{"mutex: five threads take turns", 4000, 0, mutex_excludes<true>};
 
 void wakeup_is_destroyed_at_once() {
   auto signal = std::make_unique<wakeup>();
@@ -37,7 +23,7 @@ void wakeup_is_destroyed_at_once() {
   };
   together([] {}, sender, sleeper);
 }
-const scenario platform_3{"wakeup: it races with a timeout, and is destroyed at once", 2000, 4,
+const scenario platform_1{"wakeup: it races with a timeout, and is destroyed at once", 2000, 4,
                           wakeup_is_destroyed_at_once};
 
 }  // namespace

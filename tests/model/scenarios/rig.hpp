@@ -60,6 +60,7 @@ class rig {
 
   explicit rig(unsigned max_size, kind k = bare) {
     objects = {max_size, 0, 0};
+    lendpool::detail::threads_numbered = 0;  // So that each run picks the same shards.
     lendpool::options settings{.max_size = max_size, .acquire_timeout = never};
     lendpool::timed_eviction eviction;
     if (k == bare) {
@@ -84,27 +85,8 @@ class rig {
       if (auto loan = pool_->try_acquire_for(never)) (*loan)->use();
     }
   }
-  /// Leaves one object idle, where a hit can claim it.
+  /// Leaves one object in this thread's shard.
   void warm() const { borrow(2); }
-
-  /// The same, on a seat of the calling thread. It skips the long run of loans that earns one.
-  void take_seat() const {
-    using lendpool::detail::lease_access;
-    constexpr unsigned hits_for_a_seat = lendpool::detail::driver::hits_for_a_seat;
-    warm();
-    for (int attempt = 0; attempt < 2; ++attempt) {
-      lendpool::detail::slot* s = lease_access::take(pool_->acquire());
-      for (lendpool::detail::hint& h : lendpool::detail::this_thread().hints) {
-        h.hits = hits_for_a_seat - 1;
-        h.uses_seen = s->uses.get() - hits_for_a_seat;
-      }
-      lease_access::adopt<object>(s).release();
-      const lease loan = pool_->acquire();
-      if (s->seat) return;
-      pool_->maintain();  // Enables the heavy fence.
-    }
-    expect(false, "the thread got no seat");
-  }
 
   void expect_all_idle() const {
     const lendpool::pool_stats now = pool_->stats();

@@ -1,159 +1,144 @@
-// The core: loans, and the ways in which they end.
+// Decides who gets which idle object, and whether that object may then use the thread caches.
 #pragma once
 
 #include <algorithm>
 
-#include "core.hpp"
+#include "inventory.hpp"
+#include "job_starter.hpp"
 
 namespace lendpool::detail {
 
-inline slot* core::take(lane& l, ticks now, bool lenient) noexcept {
-  if (!l.waiters.empty()) serve(l, now, false);
-  slot* s = take_any(l, now, lenient);
-  if (s) lend_directly(l, *s, now);
-  dispatch(l, now);
-  return s;
-}
+class lending {
+ public:
+  lending(const pool_rules& rules, const pool_status& status, const capacity& slots,
+          schedule& timers, notifier& waiters, inventory& objects, job_starter& starter) noexcept
+      : rules_(rules),
+        status_(status),
+        capacity_(slots),
+        schedule_(timers),
+        notifier_(waiters),
+        inventory_(objects),
+        starter_(starter) {}
 
-/// The waiters must have been served.
-LENDPOOL_NOINLINE inline slot* core::take_any(lane& l, ticks now, bool lenient) noexcept {
-  if (suspended_ || l.waiters.has_firm()) return nullptr;
-  const ticks trust = lenient && l.waiters.empty()
-                          ? (std::max)(rules_.probe_after, rules_.keep_alive)
-                          : rules_.probe_after;
-  // Resting slots come first, because looking at loose ones recalls other threads' leases.
-  do {
-    if (slot* s = take_resting(l, now, trust)) return s;
-  } while (pull(l, now));
-  return nullptr;
-}
+  /// Lends a proven object to the calling thread, unless that would overtake a waiter unfairly.
+  /// `caller` is that thread's waiter, if it has one. Returns null if there is no such object.
+  LENDPOOL_NOINLINE slot* lend_to_caller(subpool& p, waiter* caller, bool accepts_stale,
+                                         ticks now) noexcept {
+    if (!p.waiters.empty()) serve_waiters(p, now);
+    if (caller && caller->state == waiter_state::granted) return caller->given;
+    if (status_.suspended || p.waiters.has_strict()) return nullptr;
+    const ticks max_age = accepts_stale && p.waiters.empty()
+                              ? (std::max)(rules_.probe_after, rules_.keep_alive)
+                              : rules_.probe_after;
+    // Other threads' shards come first. Otherwise each thread would keep an object of its own in
+    // use, and a pool with light traffic from many threads would never shrink.
+    inventory_.steal(p, now, true);
+    slot* s = take_idle(p, now, max_age);
+    while (!s && inventory_.reclaim(p, now)) s = take_idle(p, now, max_age);
+    if (!s) return nullptr;
+    if (caller) {
+      caller->given = s;
+      p.waiters.set_state(*caller, waiter_state::granted);
+    }
+    may_cache(p, *s) ? lend_cached(*s, now) : lend_uncached(*s, now);
+    return s;
+  }
 
-inline slot* core::take_resting(lane& l, ticks now, ticks trust) noexcept {
-  while (slot* ready = find_proven(l, now, trust)) {
-    slot* s = &storage_choice(l);
-    if (s != ready && !proven(*s, now, trust)) {
-      // Nobody waits for a probe while a proven object rests, but the storage's order still holds.
-      if (rules_.has_workers && l.probes_counted_on == 0 && !s->origin->silent) {
-        start_probe(*s, phase::probing, now);
+  /// Hands idle objects to the waiters that must not be overtaken, and wakes enough of the others.
+  /// After a return, `wake_one_more` wakes a waiter even if enough are awake already: the caches
+  /// can be used again only when nobody sleeps.
+  LENDPOOL_NOINLINE void serve_waiters(subpool& p, ticks now, bool wake_one_more = false) noexcept {
+    while (!status_.suspended && p.slots.count(slot_state::idle) > 0) {
+      const bool strict = p.waiters.has_strict();
+      waiter* w = strict ? p.waiters.oldest() : p.waiters.oldest_asleep();
+      if (!w) return;
+      if (strict || now - w->since >= overtaking_window) {
+        slot* s = take_idle(p, now, rules_.probe_after);
+        if (!s) return;
+        hand_over(*s, *w, now);
       } else {
-        store(l, *s);
+        const bool enough = p.waiters.woken() >= p.slots.count(slot_state::idle) && !wake_one_more;
+        if (enough || !inventory_.find_proven(p, now, rules_.probe_after)) return;
+        wake_one_more = false;
+        notifier_.set_state(*w, waiter_state::woken);
       }
-      s = ready;
-    }
-    if (!retire_if_worn(*s, now + rules_.slack)) return s;
-  }
-  return nullptr;
-}
-
-// The spare objects of `min_idle` stay resting, so that the loan of one is seen and replaced.
-inline bool core::may_loosen(lane& l, const slot& s) noexcept {
-  return rules_.storage == storage_kind::affine && l.waiters.asleep() == 0 && l.max_idle > 0 &&
-         rules_.max_idle > 0 && rules_.probe_after > 0 && s.uses.get() + 1 < rules_.max_uses &&
-         (l.spare() > l.min_idle || is_full(l)) && l.loose.reserve(l.loose.size() + 1U);
-}
-
-/// To a caller that is awake, and so may have its later loans without the lock.
-inline void core::lend_directly(lane& l, slot& s, ticks now) noexcept {
-  lend(s, may_loosen(l, s) ? phase::loose : phase::lent, now);
-}
-
-LENDPOOL_NOINLINE inline void core::lend(slot& s, phase as, ticks now) noexcept {
-  lane& l = lane_of(s);
-  // What `min_idle` keeps warm does not count as idle.
-  if (l.min_idle > 0 && l.spare() <= l.min_idle) s.idle_since = now;
-  s.proven_at.set(now);
-  s.until_watched = rules_.watched ? 1 : 0;
-  s.stride = 1;
-  s.quick_return = rules_.quick_return;
-  if (as == phase::lent) {
-    s.phase == phase::resting ? move(l, s, phase::resting, phase::lent) : move(s, phase::lent);
-    if (rules_.leak_after != forever) sweep_by(after(now, rules_.leak_after));
-    return;
-  }
-  move(s, phase::loose);
-  s.hit_until = forever;
-  if (keeps_time()) {
-    const ticks fresh_for = (std::min)(rules_.idle_timeout, rules_.probe_after);
-    s.hit_until = (std::min)(expiry(s), after(now, fresh_for)) - rules_.slack - 1;
-    sweep_by((std::min)(expiry(s), after(now, loose_for_)));
-  }
-  s.word.held_to_leased();
-}
-
-LENDPOOL_COLD inline seat* core::reserve_seat(slot& s) noexcept {
-  if (s.phase != phase::loose) return nullptr;
-  const loose_table& table = lane_of(s).loose;
-  return s.seat = new (std::nothrow) seat{&table, s, table.hint_index()};
-}
-
-inline void core::release(slot& s, ticks now) noexcept {
-  lane& l = lane_of(s);
-  s.close_to_hits();
-  s.idle_since = now;
-  put(s, now);
-  if (sharer_ && s.phase == phase::resting && sharer_->wants_slot_of(*this, l, now)) {
-    retire(s, destroy_reason::rebalanced);
-  }
-  l.growth.note_return();
-  if (!l.waiters.empty()) {
-    // The router may need this slot, and would never see one rest in a pool that is always busy.
-    if (l.router) l.router->review(*this, l, now);
-    // Each return wakes one more waiter. Once all are awake, slots may go loose again.
-    serve(l, now, true);
-  }
-  dispatch(l, now);
-}
-
-inline void core::recall(slot& s) noexcept {
-  s.close_to_hits();
-  if (s.phase == phase::loose) move(s, phase::lent);
-}
-
-inline void core::suspect(slot& s) noexcept {
-  recall(s);
-  s.trust = s.origin->trust - 1;
-}
-
-LENDPOOL_NOINLINE inline void core::unclaim(slot& s, ticks now) noexcept {
-  s.close_to_hits();
-  s.idle_since = (std::max)(s.idle_since, s.proven_at.get());
-  put(s, now);
-  dispatch(lane_of(s), now);
-}
-
-LENDPOOL_COLD inline void core::discard(slot& s, destroy_reason why, waiter* w,
-                                        ticks now) noexcept {
-  if (w && w->state == waiter::status::granted) requeue(*w, now);
-  s.close_to_hits();
-  retire(s, why);
-  const bool broke = why == destroy_reason::broken || why == destroy_reason::check_failed;
-  if (broke && !s.is.doomed) distrust(*s.origin, now);
-  dispatch(lane_of(s), now);
-}
-
-LENDPOOL_COLD inline void core::reject(slot& s, maybe_error& failure, waiter* w,
-                                       ticks now) noexcept {
-  lane& l = lane_of(s);
-  origin& o = *s.origin;
-  // An unused object that has rested for long may simply have gone stale.
-  const bool is_new = s.uses.get() == 0 && (s.brand_new || now - s.created_at < second);
-  if (is_new && !s.is.doomed) {
-    if (s.brand_new) --l.made;
-    ++l.counters.create_failures;
-    swap_failures(o.last_failure, failure);
-    o.awaits_check = true;
-    note_failure(o, now);
-    if (w && s.brand_new && all_origins_failed(l) && (l.made == 0 || !rules_.has_workers)) {
-      fail(*w, errc::backend_failing);
     }
   }
-  discard(s, destroy_reason::check_failed, w, now);
-}
 
-LENDPOOL_COLD inline void core::approve(slot& s, ticks now) noexcept {
-  if (!s.origin->awaits_check || s.is.doomed) return;
-  note_success(*s.origin);
-  dispatch(lane_of(s), now);
-}
+  LENDPOOL_NOINLINE void hand_over(slot& s, waiter& w, ticks now) noexcept {
+    lend_uncached(s, now);
+    w.given = &s;
+    notifier_.set_state(w, waiter_state::granted);
+  }
+
+  /// Puts a waiter back in its old place, after its own job or an object that failed its check.
+  /// Past its deadline it stays outside, or failing checks could keep it for ever.
+  void requeue(waiter& w, ticks now) noexcept {
+    const bool in_time = w.can_wait && now < w.deadline && !w.cancelled && !status_.closed;
+    w.subpool->waiters.set_state(w, in_time ? waiter_state::woken : waiter_state::outside);
+    if (in_time && w.strict_order) inventory_.recall(*w.subpool, now);
+  }
+
+ private:
+  /// A sleeping waiter that is this old gets objects directly. A younger one is only woken, because
+  /// handing over every time would make all threads take turns through the scheduler.
+  static constexpr ticks overtaking_window = millisecond;
+
+  /// Takes the storage's choice among the idle slots, or else any that is proven.
+  slot* take_idle(subpool& p, ticks now, ticks max_age) noexcept {
+    while (slot* proven = inventory_.find_proven(p, now, max_age)) {
+      slot* s = &p.slots.take_chosen();
+      if (s != proven && !inventory_.is_proven(*s, now, max_age)) {
+        // Nobody waits for a probe while a proven object is idle. The probe readies the storage's
+        // choice for a later caller.
+        if (!starter_.try_probe_in_background(*s, now)) p.slots.put_back(*s);
+        s = proven;
+      }
+      if (!inventory_.retire_if_expired(*s, now + rules_.clock_lag)) return s;
+    }
+    return nullptr;
+  }
+
+  /// No slot is cached while a waiter sleeps, so no return can pass a sleeper by. The spares of
+  /// `min_idle` are not cached either, so that the loan of one is seen and the spare is replaced.
+  bool may_cache(const subpool& p, const slot& s) const noexcept {
+    return rules_.caches && p.waiters.asleep() == 0 && p.limits.max_idle > 0 &&
+           rules_.max_idle > 0 && rules_.probe_after > 0 && s.uses.get() + 1 < rules_.max_uses &&
+           (p.spare() > p.limits.min_idle || capacity_.is_full(p));
+  }
+
+  void lend_uncached(slot& s, ticks now) noexcept {
+    begin_loan(s, slot_state::leased, now);
+    schedule_.on_leased(s);
+  }
+
+  void lend_cached(slot& s, ticks now) noexcept {
+    begin_loan(s, slot_state::cached, now);
+    subpool_of(s).cache.open_own_shard();
+    s.hit_until = forever;
+    if (!schedule_.needs_clock()) return;
+    const ticks fresh_until = after(now, (std::min)(rules_.idle_timeout, rules_.probe_after));
+    s.hit_until = (std::min)(rules_.expiry_of(s), fresh_until) - rules_.clock_lag - 1;
+    schedule_.on_cached(s, now);
+  }
+
+  void begin_loan(slot& s, slot_state as, ticks now) noexcept {
+    LENDPOOL_ASSERT(!s.is.invalidated && !status_.closed, "the object may be lent");
+    subpool& p = subpool_of(s);
+    // An object that `min_idle` keeps warm does not count as idle.
+    if (p.limits.min_idle > 0 && p.spare() <= p.limits.min_idle) s.idle_since = now;
+    s.proven_at.set(now);
+    s.sampler.restart(rules_.samples_loans);
+    p.slots.move(s, as);
+  }
+
+  const pool_rules& rules_;
+  const pool_status& status_;
+  const capacity& capacity_;
+  schedule& schedule_;
+  notifier& notifier_;
+  inventory& inventory_;
+  job_starter& starter_;
+};
 
 }  // namespace lendpool::detail

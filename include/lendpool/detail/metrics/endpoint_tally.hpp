@@ -9,13 +9,13 @@
 #include <string_view>
 #include <vector>
 
+#include "../../snapshot.hpp"
 #include "fork_safe.hpp"
 #include "names.hpp"
-#include "snapshot.hpp"
 
 namespace lendpool::detail {
 
-inline std::vector<endpoint_snapshot> merge_namesakes(const std::vector<endpoint_snapshot>& each) {
+inline std::vector<endpoint_snapshot> merge_by_name(const std::vector<endpoint_snapshot>& each) {
   std::vector<endpoint_snapshot> merged;
   std::map<std::string, std::size_t> places;
   for (const endpoint_snapshot& e : each) {
@@ -36,14 +36,14 @@ class endpoint_tally {
   void count(std::string_view endpoint, std::uint64_t endpoint_counters::*field) noexcept {
     thrown_by([&] {
       const std::string name = as_text(endpoint);
-      books_.with([&](books& all) {
+      counters_.with([&](counters_by_name& all) {
         if (all.size() < most_names || all.contains(name)) ++(all[name].*field);
       });
     });
   }
 
   void fill_in(std::vector<endpoint_snapshot>& merged) {
-    books_.with([&](books& all) {
+    counters_.with([&](counters_by_name& all) {
       for (endpoint_snapshot& e : merged) {
         if (all.size() < most_names || all.contains(e.name)) e.counters = all[e.name];
       }
@@ -51,11 +51,11 @@ class endpoint_tally {
   }
 
  private:
-  using books = std::map<std::string, endpoint_counters>;
+  using counters_by_name = std::map<std::string, endpoint_counters>;
   /// Bounds the memory of a pool whose list of endpoints keeps changing.
   static constexpr std::size_t most_names = 4096;
 
-  fork_safe<books> books_;
+  fork_safe<counters_by_name> counters_;
 };
 
 }  // namespace lendpool::detail

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "../../snapshot.hpp"
 #include "exposition.hpp"
-#include "snapshot.hpp"
 
 namespace lendpool::detail {
 

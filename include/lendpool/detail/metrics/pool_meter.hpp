@@ -2,54 +2,52 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "endpoint_tally.hpp"
 #include "live_histogram.hpp"
-#include "reading.hpp"
-#include "tether.hpp"
+#include "snapshot_builder.hpp"
+#include "weak_handle.hpp"
 
 namespace lendpool::detail {
 
 class pool_meter final : public meter {
  public:
-  explicit pool_meter(driver& d) : tether_(d), keyed_(d.keyed()) {}
+  explicit pool_meter(metrics_source& pool) : pool_(pool), keyed_(pool.has_keys()) {}
 
-  bool alive() { return tether_.alive(); }
+  bool alive() { return pool_.alive(); }
 
-  /// Takes effect with `switch_events`.
+  /// One more, or one fewer, registry wants histograms. `switch_events` must follow.
   void want_times(bool wanted) {
-    tether_.reach([&](driver& d) {
-      count_hits(read_totals(d));
-      if (tether_.want_times(wanted)) switch_due_ = true;
+    pool_.visit([&](metrics_source& pool) {
+      count_hits(pool.stats());
+      if (times_.set_wanted(wanted)) switch_due_ = true;
     });
   }
 
-  /// With no lock held: a pool with no workers does its upkeep here, hooks and all.
+  /// Tells the pool whether to send events. The caller must hold no lock, because a pool without
+  /// workers may run hooks here.
   void switch_events() {
     if (!switch_due_.exchange(false)) return;
-    std::optional<driver::pin> pinned;
-    driver* pool = nullptr;
-    tether_.reach([&](driver& d) { pinned.emplace(*(pool = &d)); });
-    // Whoever switches last sees what was wanted last.
+    ref_ptr<metrics_source> pool;
+    pool_.visit([&](metrics_source& living) { pool = new_reference(living); });
+    // Another registry may change its wish meanwhile, so this goes on until the two agree.
     while (pool) {
-      const bool on = tether_.timing();
+      const bool on = times_.on();
       pool->set_metering(on);
-      if (on == tether_.timing()) return;
+      if (on == times_.on()) return;
     }
   }
 
   /// Adds nothing if the pool is gone.
-  void read(const std::string& name, key_roster& roster, std::vector<pool_snapshot>& into) {
-    tether_.reach([&](driver& d) {
-      pool_snapshot& p =
-          into.emplace_back(keyed_ ? read_keyed_pool(d, roster) : read_plain_pool(d));
+  void read(const std::string& name, key_limiter& keys, std::vector<pool_snapshot>& into) {
+    pool_.visit([&](metrics_source& pool) {
+      pool_snapshot& p = into.emplace_back(snapshot_builder::read(pool, keys));
       p.name = name;
       count_hits(p.stats);
-      p.endpoints = merge_namesakes(p.endpoints);
-      if (const histograms* h = tether_.histograms()) {
+      p.endpoints = merge_by_name(p.endpoints);
+      if (const histograms* h = times_.get()) {
         p.times = {h->wait.read(), h->hold.read(), h->create.read()};
         endpoints_.fill_in(p.endpoints);
       }
@@ -57,7 +55,7 @@ class pool_meter final : public meter {
   }
 
   void on_event(const event& e) override {
-    histograms& h = *tether_.histograms();
+    histograms& h = *times_.get();
     switch (e.kind) {
       case event_kind::acquired:
         if (e.elapsed <= duration{}) return;
@@ -75,27 +73,28 @@ class pool_meter final : public meter {
     }
   }
 
-  void pool_is_going() noexcept override { tether_.cut(); }
+  void on_pool_destroyed() noexcept override { pool_.reset(); }
 
  private:
   struct histograms {
     live_histogram wait, hold, create;
   };
 
-  /// Hits are too cheap to report one by one: they are the loans that no wait accounts for. A wait
-  /// that is reported just after this is made up for the next time.
+  /// Hits are too cheap to report one by one, so every loan with no reported wait counts as a hit.
+  /// If a wait is reported just after this, the next call counts one hit fewer.
   void count_hits(const pool_counters& now) noexcept {
     const std::uint64_t accounted = accounted_.load(std::memory_order_relaxed);
     if (now.acquired <= accounted) return;
     accounted_.fetch_add(now.acquired - accounted, std::memory_order_relaxed);
-    if (tether_.timing()) tether_.histograms()->wait.record({}, now.acquired - accounted);
+    if (times_.on()) times_.get()->wait.record({}, now.acquired - accounted);
   }
 
   void count(const event& e, std::uint64_t endpoint_counters::*field) noexcept {
     if (!keyed_ && !e.origin.empty()) endpoints_.count(e.origin, field);
   }
 
-  tether<driver, histograms> tether_;
+  weak_handle<metrics_source> pool_;
+  shared_histograms<histograms> times_;
   const bool keyed_;
   atomic<bool> switch_due_{false};
   /// Loans that are in the wait histogram, or were made while it was off.

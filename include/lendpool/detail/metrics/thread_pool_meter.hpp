@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "../../snapshot.hpp"
 #include "../tasks/metrics_source.hpp"
 #include "live_histogram.hpp"
-#include "snapshot.hpp"
-#include "tether.hpp"
+#include "weak_handle.hpp"
 
 namespace lendpool::detail {
 
@@ -16,23 +16,23 @@ namespace lendpool::detail {
 class thread_pool_meter final : public tasks::task_meter {
  public:
   explicit thread_pool_meter(tasks::metrics_source& pool) noexcept
-      : tether_(pool), clock_(pool.clock()) {}
+      : pool_(pool), clock_(pool.clock()) {}
 
   /// Whether the pool still exists.
-  bool alive() { return tether_.alive(); }
+  bool alive() { return pool_.alive(); }
 
   /// Says that one more, or one fewer, registry wants histograms.
   void want_times(bool wanted) {
-    tether_.reach([&](tasks::metrics_source& pool) {
-      if (tether_.want_times(wanted)) pool.set_metering(wanted);
+    pool_.visit([&](tasks::metrics_source& pool) {
+      if (times_.set_wanted(wanted)) pool.set_metering(wanted);
     });
   }
 
   /// Appends the pool's snapshot, unless the pool is gone.
   void read(const std::string& name, std::vector<thread_pool_snapshot>& into) {
-    tether_.reach([&](tasks::metrics_source& pool) {
+    pool_.visit([&](tasks::metrics_source& pool) {
       into.push_back({name, pool.stats()});
-      if (const histograms* h = tether_.histograms()) {
+      if (const histograms* h = times_.get()) {
         into.back().times = {h->wait.read(), h->run.read()};
       }
     });
@@ -42,12 +42,12 @@ class thread_pool_meter final : public tasks::task_meter {
   task timed(task work) override {
     return [this, posted = clock_.now(), work = std::move(work)]() mutable {
       const stopwatch running{*this, clock_.now()};
-      tether_.histograms()->wait.record(to_duration(running.started - posted));
+      times_.get()->wait.record(to_duration(running.started - posted));
       work();
     };
   }
 
-  void on_pool_destroyed() noexcept override { tether_.cut(); }
+  void on_pool_destroyed() noexcept override { pool_.reset(); }
 
  private:
   struct histograms {
@@ -57,12 +57,11 @@ class thread_pool_meter final : public tasks::task_meter {
   struct stopwatch {
     thread_pool_meter& owner;
     ticks started;
-    ~stopwatch() {
-      owner.tether_.histograms()->run.record(to_duration(owner.clock_.now() - started));
-    }
+    ~stopwatch() { owner.times_.get()->run.record(to_duration(owner.clock_.now() - started)); }
   };
 
-  tether<tasks::metrics_source, histograms> tether_;
+  weak_handle<tasks::metrics_source> pool_;
+  shared_histograms<histograms> times_;
   const timebase clock_;
 };
 

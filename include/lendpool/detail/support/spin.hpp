@@ -22,6 +22,16 @@ inline void pause_for(unsigned turns) noexcept {
   while (turns-- > 0) cpu_pause();
 }
 
+/// Polls `done` for about a microsecond, and returns its last answer. It reads no clock.
+template <class Done>
+bool spin_briefly(Done done) noexcept {
+  for (unsigned turns = 1; turns <= 16; turns *= 2) {
+    if (done()) return true;
+    pause_for(turns);
+  }
+  return done();
+}
+
 /// Polls `done` for up to `span`, with `turns` pauses between looks. Returns its last answer.
 template <class Done>
 bool spin_until(ticks span, unsigned turns, Done done) noexcept {

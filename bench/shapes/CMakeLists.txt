@@ -1,0 +1,1 @@
+lendpool_add_bench(shapes main.cpp)

@@ -1,0 +1,53 @@
+// Joins a storage policy to the core.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+#include "../../policy/storage.hpp"
+#include "../core/slot_storage.hpp"
+
+namespace lendpool::detail {
+
+template <class Storage>
+constexpr bool wants_thread_caches() noexcept {
+  if constexpr (has_thread_caches<Storage>) return Storage::thread_caches;
+  return false;
+}
+
+template <class Storage>
+constexpr std::size_t fixed_capacity_of() noexcept {
+  if constexpr (has_fixed_capacity<Storage>) return Storage::fixed_capacity;
+  return 0;
+}
+
+template <class Storage, class T>
+class storage_adapter final : public slot_storage {
+ public:
+  explicit storage_adapter(Storage policy) : policy_(std::move(policy)) {}
+
+  void put(slot& s) noexcept override {
+    s.idle_link =
+        {};  // A shard may have used the links, and a built-in storage expects them clear.
+    handle object{s};
+    policy_.put(object);
+  }
+  slot& take() noexcept override { return slot_of(take_handle()); }
+  idle_object take_handle() noexcept { return policy_.take(); }
+  void remove(slot& s) noexcept override {
+    handle object{s};
+    policy_.remove(object);
+  }
+  void reserve([[maybe_unused]] std::size_t count) override {
+    if constexpr (has_reserve<Storage>) policy_.reserve(count);
+  }
+  bool reads_objects() const noexcept override { return !std::same_as<handle, idle_object>; }
+
+ private:
+  using handle = typename handle_for<Storage, T>::type;
+
+  Storage policy_;
+};
+
+}  // namespace lendpool::detail

@@ -1,0 +1,178 @@
+// The fast path: the shards through which threads borrow and return without the pool's lock.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <thread>
+
+#include "../support/assert.hpp"
+#include "../support/spin.hpp"
+#include "shard.hpp"
+
+namespace lendpool::detail {
+
+/// Picks the calling thread's shard, in every pool. Zero means that the thread has no number yet.
+/// The number is only a hint: threads that share a shard are slower, but still correct.
+inline constinit thread_local std::uint32_t this_threads_shard = 0;
+inline constinit std::atomic<std::uint32_t> threads_numbered{0};
+
+/// `pop` and `push` need no lock. Every other member needs the pool's lock.
+class shard_set {
+ public:
+  shard_set() noexcept = default;
+  shard_set(const shard_set&) = delete;
+  shard_set& operator=(const shard_set&) = delete;
+
+  /// Takes the newest slot from this thread's shard. Returns null if there is none to be had.
+  LENDPOOL_INLINE slot* pop() noexcept {
+    shard* mine = lock_own_shard();
+    if (rarely(!mine)) return nullptr;
+    slot* s = mine->slots().pop();
+    if (usually(s)) s->in_shard.store(false, std::memory_order_relaxed);
+    mine->unlock();
+    return s;
+  }
+
+  /// Returns a borrowed slot to this thread's shard. If that fails, the slot must go back under the
+  /// pool's lock. The pool changes the state of a borrowed slot only while all shards are closed,
+  /// so holding a shard makes it safe to read.
+  LENDPOOL_INLINE bool push(slot& s) noexcept {
+    shard* mine = lock_own_shard();
+    if (rarely(!mine)) return false;
+    const bool cached = s.state == slot_state::cached;
+    if (usually(cached)) {
+      s.in_shard.store(true, std::memory_order_relaxed);
+      mine->slots().push(s);
+    }
+    mine->unlock();
+    return cached;
+  }
+
+  void open_own_shard() noexcept {
+    const std::uint32_t index = thread_number() % size();
+    if (is_open(index)) return;
+    open_ |= std::uint64_t{1} << index;
+    at(index).unlock();
+  }
+
+  /// Takes one slot from any shard. With `refill`, also moves a batch to this thread's shard. Skips
+  /// the shards that are in use, so null does not prove that all are empty.
+  slot* steal(bool refill) noexcept {
+    if (refill) open_own_shard();
+    const std::uint32_t own = thread_number() % size();
+    for (std::uint64_t left = open_; left != 0; left &= left - 1) {
+      shard& victim = at(lowest(left));
+      if (!spin_briefly([&] { return victim.try_lock() == shard::flag::open; })) continue;
+      slot* s = victim.slots().pop();
+      if (s && refill) move_batch(victim, at(own));
+      victim.unlock();
+      if (s) return leave_shards(*s);
+    }
+    return nullptr;
+  }
+
+  /// Closes every shard, and calls `take(slot&)` for each slot that was in one, the oldest first.
+  template <class Take>
+  void close_all(Take take) noexcept {
+    slot_stack oldest_on_top;
+    // A holder may have been preempted. Spinning for it could keep it off the processor for ever.
+    while (!spin_briefly([&] { return close_unused(oldest_on_top); })) {
+      std::this_thread::sleep_for(std::chrono::microseconds{1});
+    }
+    while (slot* s = oldest_on_top.pop()) take(*leave_shards(*s));
+  }
+
+  /// No more threads can borrow at once than there are objects, so no more shards are needed.
+  bool has_shards_for(std::size_t objects) const noexcept {
+    return size() >= (std::min)(objects, most_shards);
+  }
+
+  /// All shards must be closed. If memory has run out, the set stays as it is.
+  LENDPOOL_COLD void grow_for(std::size_t objects) noexcept {
+    LENDPOOL_ASSERT(open_ == 0, "shards are replaced only while they are closed");
+    if (has_shards_for(objects)) return;
+    const std::size_t count = std::bit_ceil((std::min)(objects, most_shards));
+    std::unique_ptr<block> grown{new (std::nothrow) block};
+    if (grown) grown->shards.reset(new (std::nothrow) shard[count]);
+    if (!grown || !grown->shards) return;
+    grown->outgrown = std::move(newest_);
+    newest_ = std::move(grown);
+    // In this order, so that no reader has a mask that is too large for its array.
+    shards_.store(newest_->shards.get(), std::memory_order_release);
+    mask_.store(static_cast<std::uint32_t>(count - 1), std::memory_order_release);
+  }
+
+ private:
+  /// An outgrown array stays allocated and closed, because a thread may still be about to try it.
+  struct block {
+    std::unique_ptr<shard[]> shards;
+    std::unique_ptr<block> outgrown;
+  };
+
+  /// The width of `open_`.
+  static constexpr std::size_t most_shards = 64;
+  static constexpr int batch_size = 32;
+
+  LENDPOOL_INLINE static std::uint32_t thread_number() noexcept {
+    if (rarely(this_threads_shard == 0)) {
+      this_threads_shard = threads_numbered.fetch_add(1, std::memory_order_relaxed) + 1;
+    }
+    return this_threads_shard;
+  }
+
+  /// If another thread holds the shard, this thread moves on to the next one for its later calls.
+  LENDPOOL_INLINE shard* lock_own_shard() noexcept {
+    const std::uint32_t mask = mask_.load(std::memory_order_acquire);
+    shard& mine = shards_.load(std::memory_order_acquire)[thread_number() & mask];
+    const shard::flag seen = mine.try_lock();
+    if (usually(seen == shard::flag::open)) return &mine;
+    if (seen == shard::flag::locked) ++this_threads_shard;
+    return nullptr;
+  }
+
+  /// Returns whether all shards are closed now.
+  bool close_unused(slot_stack& found) noexcept {
+    for (std::uint64_t left = open_; left != 0; left &= left - 1) {
+      shard& each = at(lowest(left));
+      if (!each.try_close()) continue;
+      open_ &= ~(std::uint64_t{1} << lowest(left));
+      while (slot* s = each.slots().pop()) found.push(*s);
+    }
+    return open_ == 0;
+  }
+
+  /// The caller holds `from`. Does nothing if `to` is in use, or is the same shard.
+  static void move_batch(shard& from, shard& to) noexcept {
+    if (from.slots().empty() || to.try_lock() != shard::flag::open) return;
+    for (int moved = 0; moved < batch_size && !from.slots().empty(); ++moved) {
+      to.slots().push(*from.slots().pop());
+    }
+    to.unlock();
+  }
+
+  static slot* leave_shards(slot& s) noexcept {
+    s.in_shard.store(false, std::memory_order_relaxed);
+    return &s;
+  }
+  static std::uint32_t lowest(std::uint64_t bits) noexcept {
+    return static_cast<std::uint32_t>(std::countr_zero(bits));
+  }
+  std::uint32_t size() const noexcept { return mask_.load(std::memory_order_relaxed) + 1; }
+  shard& at(std::uint32_t index) noexcept { return shards_.load(std::memory_order_relaxed)[index]; }
+  bool is_open(std::uint32_t index) const noexcept { return (open_ >> index & 1) != 0; }
+
+  /// The only shard of a pool, or key, that has one object.
+  shard first_;
+  atomic<shard*> shards_{&first_};
+  atomic<std::uint32_t> mask_{0};
+  /// A bit for each shard that is not closed.
+  std::uint64_t open_ = 0;
+  std::unique_ptr<block> newest_;
+};
+
+}  // namespace lendpool::detail

@@ -1,0 +1,79 @@
+// Memory for slots. It grows with use, never moves, and is freed all at once.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <new>
+
+#include "../cache/slot.hpp"
+
+namespace lendpool::detail {
+
+/// How to lay out a `cell<T>` without knowing `T`.
+struct cell_layout {
+  std::size_t size;
+  std::size_t alignment;
+  slot* (*build)(void* place) noexcept;
+
+  template <class T>
+  static constexpr cell_layout of() noexcept {
+    return {sizeof(cell<T>), alignof(cell<T>),
+            [](void* place) noexcept -> slot* { return ::new (place) cell<T>; }};
+  }
+};
+
+class arena {
+ public:
+  arena(cell_layout layout, lender* owner) noexcept
+      : layout_(layout), alignment_((std::max)(layout.alignment, 2 * cache_line)), owner_(owner) {}
+  arena(const arena&) = delete;
+  arena& operator=(const arena&) = delete;
+  // Every slot is vacant by now, so none needs its destructor.
+  ~arena() {
+    while (chunk* c = newest_) {
+      newest_ = c->older;
+      ::operator delete (c->memory, std::align_val_t{alignment_});
+    }
+  }
+
+  /// Returns a vacant slot, or null if memory has run out.
+  slot* take() noexcept {
+    const std::size_t most = std::max<std::size_t>(chunk_bytes / layout_.size, 1);
+    if (vacant_.empty()) add((std::min)(std::max<std::size_t>(capacity_, 1), most));
+    return vacant_.pop_front();
+  }
+  void give_back(slot& s) noexcept { vacant_.insert_before(vacant_.front(), s); }
+
+  /// Allocates `count` more slots. Returns false if memory has run out.
+  LENDPOOL_COLD bool add(std::size_t count) noexcept {
+    if (count > (SIZE_MAX - sizeof(chunk)) / layout_.size) return false;
+    const std::size_t bytes = count * layout_.size;
+    auto* memory = static_cast<std::byte*>(
+        ::operator new (bytes + sizeof(chunk), std::align_val_t{alignment_}, std::nothrow));
+    if (!memory) return false;
+    newest_ = ::new (memory + bytes) chunk{memory, newest_};
+    for (std::size_t i = 0; i < count; ++i) {
+      slot* s = layout_.build(memory + i * layout_.size);
+      s->owner = owner_;
+      vacant_.push_back(*s);
+    }
+    capacity_ += count;
+    return true;
+  }
+
+ private:
+  struct chunk {
+    void* memory;
+    chunk* older;
+  };
+  static constexpr std::size_t chunk_bytes = 16384;
+
+  cell_layout layout_;
+  std::size_t alignment_;
+  lender* owner_;
+  list<slot> vacant_;
+  chunk* newest_ = nullptr;
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace lendpool::detail

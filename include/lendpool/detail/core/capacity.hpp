@@ -1,0 +1,93 @@
+// Hands out and takes back the slots of all subpools, and knows how many more the limits allow.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "arena.hpp"
+#include "job_queue.hpp"
+#include "rules.hpp"
+
+namespace lendpool::detail {
+
+class capacity {
+ public:
+  capacity(const pool_rules& rules, const job_queue& jobs, cell_layout layout,
+           lender* owner) noexcept
+      : rules_(rules), jobs_(jobs), arena_(layout, owner) {}
+
+  /// Returns false if memory has run out.
+  bool preallocate(std::size_t slots) noexcept { return arena_.add(slots); }
+
+  /// A slot in the state `creating`, or null if memory has run out.
+  slot* allocate(origin& from) noexcept {
+    slot* s = arena_.take();
+    if (!s) return nullptr;
+    from.subpool->slots.add(*s, from);
+    ++size_;
+    ++creating_;
+    return s;
+  }
+  void on_create_ended() noexcept { --creating_; }
+  void on_retired() noexcept { ++destroying_; }
+  void free(slot& s) noexcept {
+    if (s.state == slot_state::destroying) --destroying_;
+    subpool_of(s).slots.remove(s);
+    --size_;
+    arena_.give_back(s);
+  }
+
+  std::size_t size() const noexcept { return size_; }
+  std::size_t creating() const noexcept { return creating_; }
+
+  /// How many more slots `max_size` allows in the whole pool.
+  std::size_t room() const noexcept { return surplus(rules_.max_size, counted()); }
+  /// How many more slots the subpool's own limit allows.
+  std::size_t room_in(const subpool& p) const noexcept {
+    return surplus(p.limits.max_size, counted_in(p));
+  }
+  bool is_full(const subpool& p) const noexcept { return room() == 0 || room_in(p) == 0; }
+  /// The most slots that the subpool can have.
+  std::size_t limit_of(const subpool& p) const noexcept {
+    return (std::min)(p.limits.max_size, rules_.max_size);
+  }
+
+  /// Whether a limit will still be exceeded when the destroys under way have ended.
+  bool is_over_limit(const subpool& p) const noexcept {
+    return (size_ > rules_.max_size && surplus(counted(), destroying_) > rules_.max_size) ||
+           (p.slots.size() > p.limits.max_size &&
+            surplus(counted_in(p), p.slots.count(slot_state::destroying)) > p.limits.max_size);
+  }
+
+  /// Whether so many waiters are more than `max_waiters`, in a subpool that can have `slots` slots.
+  /// Each slot that is neither on loan nor stuck can serve one waiter, who does not count.
+  bool exceeds_max_waiters(const subpool& p, std::size_t waiters,
+                           std::size_t slots) const noexcept {
+    const std::size_t stuck = surplus(surplus(p.jobs.stuck, jobs_.left_behind()), rules_.max_stuck);
+    const std::size_t taken = p.slots.out() + p.jobs.run_by_waiters + stuck;
+    return surplus(waiters, surplus(slots, taken)) > rules_.max_waiters;
+  }
+
+  /// Whether the subpool could use another object, and no origin can make one just now.
+  LENDPOOL_COLD bool is_failing(const subpool& p) const noexcept {
+    return p.slots.out() < limit_of(p) && !p.first_healthy_origin();
+  }
+
+ private:
+  /// The slots that count against `max_size`.
+  std::size_t counted() const noexcept {
+    return size_ - jobs_.left_behind() - (std::min)(jobs_.stuck(), rules_.max_stuck);
+  }
+  std::size_t counted_in(const subpool& p) const noexcept {
+    return p.slots.size() - (std::min)(p.jobs.stuck, rules_.max_stuck);
+  }
+
+  const pool_rules& rules_;
+  const job_queue& jobs_;
+  std::size_t size_ = 0;
+  std::size_t creating_ = 0;
+  std::size_t destroying_ = 0;
+  arena arena_;
+};
+
+}  // namespace lendpool::detail

@@ -1,0 +1,105 @@
+// A dispatch follows every event, and matches a subpool's objects, waiters and free slots. So no
+// event has to work out by itself who can now be served.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "lending.hpp"
+#include "views.hpp"
+
+namespace lendpool::detail {
+
+class dispatcher {
+ public:
+  dispatcher(const pool_rules& rules, const pool_status& status, const capacity& slots,
+             job_queue& jobs, inventory& objects, job_starter& starter, lending& loans,
+             supplier& supplies, effects& out) noexcept
+      : status_(status),
+        capacity_(slots),
+        jobs_(jobs),
+        inventory_(objects),
+        starter_(starter),
+        lending_(loans),
+        supplier_(supplies),
+        effects_(out),
+        arbiter_view_(rules, status, slots, jobs, objects, supplies) {}
+
+  void set_arbiter(capacity_arbiter& arbiter) noexcept { arbiter_ = &arbiter; }
+  bool has_arbiter() const noexcept { return arbiter_ != nullptr; }
+
+  void dispatch(subpool& p, ticks now) noexcept {
+    const bool nothing_to_do = p.waiters.empty() && !p.router && !arbiter_ &&
+                               p.limits.min_idle + p.supply.warm_ups == 0 &&
+                               p.slots.count(slot_state::idle) <= p.limits.max_idle;
+    nothing_to_do ? p.supply.growth.on_no_demand() : dispatch_fully(p, now);
+  }
+
+  /// The dispatch that follows the return of `s`.
+  void dispatch_return(slot& s, ticks now) noexcept {
+    subpool& p = subpool_of(s);
+    if (arbiter_ && s.state == slot_state::idle && arbiter_->wants_slot_of(arbiter_view_, p, now)) {
+      inventory_.retire(s, destroy_reason::rebalanced);
+    }
+    if (!p.waiters.empty()) {
+      // The router may need this slot, and would never see an idle one in a pool that stays busy.
+      if (p.router) review_routes(p, now);
+      lending_.serve_waiters(p, now, true);
+    }
+    dispatch(p, now);
+  }
+
+  /// Whether a newcomer that is still in line after its dispatch may stay there.
+  bool accept_waiter(const waiter& w) noexcept {
+    return !arbiter_ || arbiter_->accept_waiter(arbiter_view_, w);
+  }
+
+  /// Whether a loan or a return would start no job and serve no waiter, so that it can make do with
+  /// the coarse clock.
+  bool is_uncontended(const subpool& p) const noexcept {
+    return p.waiters.empty() && !p.router && p.supply.warm_ups == 0 &&
+           (p.limits.min_idle == 0 || p.spare() > p.limits.min_idle || capacity_.is_full(p)) &&
+           (!arbiter_ || (!p.supply.create_owed && !arbiter_->contended()));
+  }
+
+ private:
+  LENDPOOL_NOINLINE void dispatch_fully(subpool& p, ticks now) noexcept {
+    if (status_.closed) return;
+    if (p.router) review_routes(p, now);
+    if (arbiter_) arbiter_->prepare(p);
+    if (!status_.suspended) {
+      if (!p.waiters.empty()) lending_.serve_waiters(p, now);
+      const bool has_demand =
+          !p.waiters.empty() || p.limits.min_idle + p.supply.warm_ups > 0 || p.supply.create_owed;
+      has_demand ? supplier_.supply(p, arbiter_, now) : p.supply.growth.on_no_demand();
+    }
+    enforce_max_idle(p);
+    if (arbiter_) arbiter_->review(arbiter_view_, p, now);
+  }
+
+  void review_routes(subpool& p, ticks now) noexcept {
+    router_view view{p, capacity_, jobs_, inventory_, starter_, effects_};
+    p.router->review(view, now);
+  }
+
+  void enforce_max_idle(subpool& p) noexcept {
+    // `warm_up` must get to see its object, or it would have one made after another.
+    const auto most = std::max<std::size_t>(p.limits.max_idle, p.supply.warm_ups > 0 ? 1 : 0);
+    while (surplus(p.slots.count(slot_state::idle), p.waiters.size()) > most) {
+      inventory_.retire(p.slots.coldest(), destroy_reason::max_idle);
+    }
+  }
+
+  const pool_status& status_;
+  const capacity& capacity_;
+  job_queue& jobs_;
+  inventory& inventory_;
+  job_starter& starter_;
+  lending& lending_;
+  supplier& supplier_;
+  effects& effects_;
+  capacity_arbiter* arbiter_ = nullptr;
+  arbiter_view arbiter_view_;
+};
+
+}  // namespace lendpool::detail

@@ -1,0 +1,157 @@
+// Looks after objects between loans: keeps those that are fit to lend, retires the others, and gets
+// objects back from the thread caches.
+#pragma once
+
+#include <algorithm>
+#include <stop_token>
+
+#include "capacity.hpp"
+#include "schedule.hpp"
+
+namespace lendpool::detail {
+
+class inventory {
+ public:
+  inventory(const pool_rules& rules, const pool_status& status, capacity& slots, job_queue& jobs,
+            schedule& timers) noexcept
+      : rules_(rules), status_(status), capacity_(slots), jobs_(jobs), schedule_(timers) {}
+
+  /// Makes a slot that has come back idle, or retires it.
+  LENDPOOL_NOINLINE void put(slot& s, ticks now) noexcept {
+    if (s.borrower_stop.stop_possible()) s.borrower_stop = std::stop_source{std::nostopstate};
+    s.is.leak_reported = s.is.sorted = s.brand_new = false;
+    if (retire_if_unfit(s, now)) return;
+    subpool_of(s).slots.move(s, slot_state::idle);
+    schedule_.on_idle(s, now);
+  }
+
+  /// The same for a slot whose return was not timed. Its last loan was short, or a sweep would have
+  /// recalled it, so its idle time counts from the start of that loan.
+  void put_untimed(slot& s, ticks now) noexcept {
+    s.idle_since = (std::max)(s.idle_since, s.proven_at.get());
+    put(s, now);
+  }
+
+  // Retiring.
+
+  /// Queues the object's destroy.
+  LENDPOOL_COLD void retire(slot& s, destroy_reason why) noexcept {
+    s.reason = why;
+    s.borrower_stop = std::stop_source{std::nostopstate};
+    subpool_of(s).slots.move(s, slot_state::destroying);
+    capacity_.on_retired();
+    jobs_.push_destroy(s);
+  }
+
+  /// Retires an object that the pool may not keep. Returns whether it did.
+  bool retire_if_unfit(slot& s, ticks now) noexcept {
+    if (status_.closed) {
+      retire(s, destroy_reason::closed);
+    } else if (s.is.invalidated) {
+      retire(s, s.reason);
+    } else if (s.uses.get() >= rules_.max_uses) {
+      retire(s, destroy_reason::max_uses);
+    } else if (now >= rules_.expiry_of(s)) {
+      retire(s, destroy_reason::max_lifetime);
+    } else if (capacity_.is_over_limit(subpool_of(s))) {
+      retire(s, destroy_reason::resized);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// Retires an idle object that is too old, or has been idle for too long. Returns whether it did.
+  /// Loans check this as well as sweeps, because timers stop while a process is frozen.
+  bool retire_if_expired(slot& s, ticks now) noexcept {
+    const subpool& p = subpool_of(s);
+    if (now >= rules_.expiry_of(s)) {
+      retire(s, destroy_reason::max_lifetime);
+    } else if (now - s.idle_since >= rules_.idle_timeout && p.spare() > p.limits.min_idle) {
+      retire(s, destroy_reason::idle_timeout);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /// The object is never lent again. It is retired now if idle, and otherwise when it comes back.
+  LENDPOOL_COLD void invalidate(slot& s, destroy_reason why) noexcept {
+    LENDPOOL_ASSERT(s.state != slot_state::cached, "a slot is recalled before it is invalidated");
+    if (s.state == slot_state::destroying) return;
+    if (s.state == slot_state::idle) return retire(s, why);
+    s.is.invalidated = true;
+    s.reason = why;
+    job_queue::stop_expecting(s);
+  }
+
+  // The need for a probe.
+
+  /// Whether the object may be lent without a probe, to a caller who accepts a proof `max_age` old.
+  bool is_proven(const slot& s, ticks now, ticks max_age) const noexcept {
+    return !rules_.probes ||
+           (s.generation == s.origin->generation && s.proven_at.get() > oldest_proof(now, max_age));
+  }
+
+  /// Any idle slot that `is_proven`, or null.
+  slot* find_proven(subpool& p, ticks now, ticks max_age) const noexcept {
+    if (p.slots.count(slot_state::idle) == 0) return nullptr;
+    if (!rules_.probes) return p.slots.warmest();
+    return p.slots.find_proven_after(oldest_proof(now, max_age));
+  }
+
+  /// Makes every object of the origin need a probe before its next loan.
+  LENDPOOL_COLD void suspect_all(origin& o, ticks now) noexcept {
+    if (!rules_.probes) return;
+    ++o.generation;
+    recall(*o.subpool, now);
+  }
+
+  // The thread caches.
+
+  /// Leaves no slot cached. Those in the shards become idle, and the others are known to be leased.
+  LENDPOOL_NOINLINE void recall(subpool& p, ticks now) noexcept {
+    p.cache.close_all([&](slot& s) { put_untimed(s, now); });
+    for (slot& s : p.slots.cached()) {
+      p.slots.move(s, slot_state::leased);
+      schedule_.on_leased(s);
+    }
+  }
+
+  /// Makes one slot from the shards idle, and returns whether it found one. With `refill`, the
+  /// calling thread's shard also gets a batch of slots for its next loans.
+  bool steal(subpool& p, ticks now, bool refill = false) noexcept {
+    slot* s = p.slots.count(slot_state::cached) > 0 ? p.cache.steal(refill) : nullptr;
+    if (s) put_untimed(*s, now);
+    return s != nullptr;
+  }
+
+  /// Steals one slot, or else recalls them all. Returns false if none was cached.
+  LENDPOOL_NOINLINE bool reclaim(subpool& p, ticks now) noexcept {
+    if (p.slots.count(slot_state::cached) == 0) return false;
+    if (!steal(p, now)) recall(p, now);
+    return true;
+  }
+
+  /// Call it when the subpool has gained an object.
+  void grow_cache(subpool& p, ticks now) noexcept {
+    if (!rules_.caches || p.cache.has_shards_for(p.slots.size())) return;
+    recall(p, now);
+    p.cache.grow_for(p.slots.size());
+  }
+
+ private:
+  /// A proof counts only if it is later than this.
+  ticks oldest_proof(ticks now, ticks max_age) const noexcept {
+    if (max_age == 0) return forever;
+    return max_age == forever ? long_ago : now + rules_.clock_lag - max_age;
+  }
+
+  const pool_rules& rules_;
+  const pool_status& status_;
+  capacity& capacity_;
+  job_queue& jobs_;
+  schedule& schedule_;
+};
+
+}  // namespace lendpool::detail

@@ -1,0 +1,110 @@
+// A subpool is a set of objects that can stand in for each other, and the callers who wait for one.
+// A plain pool has one subpool, and a keyed pool has one for each key.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "../../stats.hpp"
+#include "../cache/shard_set.hpp"
+#include "growth.hpp"
+#include "slot_table.hpp"
+#include "wait_queue.hpp"
+
+namespace lendpool::detail {
+
+class router;
+
+struct subpool_limits {
+  std::size_t max_size = unlimited;
+  std::size_t min_idle = 0;
+  std::size_t max_idle = unlimited;
+};
+
+/// A subpool's share of the jobs. Only `job_queue` changes these counts.
+struct job_counts {
+  /// Jobs that are expected to supply an object soon: not overdue, and not invalidated.
+  std::size_t expected_creates = 0;
+  std::size_t expected_probes = 0;
+  std::size_t canaries = 0;
+  /// Jobs that waiters run for themselves. Such waiters are out of the queue meanwhile.
+  std::size_t run_by_waiters = 0;
+  std::size_t stuck = 0;
+};
+
+/// What a subpool remembers about its need for more objects.
+struct supply_state {
+  detail::growth growth;
+  /// Calls of `warm_up` that are under way.
+  std::size_t warm_ups = 0;
+  /// Objects made, less those that failed their very first check.
+  std::uint64_t objects_made = 0;
+  std::size_t failed_probes_in_a_row = 0;
+  /// An outage has just ended, so `min_idle` is filled in parallel.
+  bool refilling = false;
+  /// Another key's slot is being freed for a caller that could not wait, and must get its create.
+  bool create_owed = false;
+};
+
+/// The pool's lock guards all but `cache`.
+struct subpool {
+  /// `reset` must follow.
+  subpool() noexcept = default;
+  explicit subpool(slot_storage& storage) noexcept { reset(storage); }
+  subpool(const subpool&) = delete;
+  subpool& operator=(const subpool&) = delete;
+  LENDPOOL_COLD ~subpool() = default;
+
+  /// Readies an empty subpool for use. It leaves `cache` alone, which hits may be reading.
+  LENDPOOL_COLD void reset(slot_storage& storage) noexcept {
+    LENDPOOL_ASSERT(slots.size() == 0 && waiters.empty(), "only an empty subpool is reused");
+    slots = slot_table{storage};
+    limits = {};
+    supply = {};
+    counters = {};
+    home = {};
+    origins = {};
+    home.subpool = this;
+    origins.push_back(home);
+  }
+
+  /// Idle objects outside the caches, counting those whose probe is expected to end soon.
+  std::size_t spare() const noexcept {
+    return slots.count(slot_state::idle) + jobs.expected_probes;
+  }
+  /// Whether no origin is left that has neither failed nor been marked.
+  bool all_origins_failed() const noexcept {
+    for (const origin& o : origins) {
+      if (o.health.failures() == 0 && o.health.mark() == owner_mark::none) return false;
+    }
+    return true;
+  }
+  origin* first_healthy_origin() const noexcept {
+    for (origin& o : origins) {
+      if (o.health.healthy()) return &o;
+    }
+    return nullptr;
+  }
+
+  shard_set cache;
+  slot_table slots;
+  wait_queue waiters;
+  subpool_limits limits;
+  /// Null unless the pool has several endpoints.
+  detail::router* router = nullptr;
+  job_counts jobs;
+  supply_state supply;
+  /// `home` alone, unless there is a router.
+  list<origin> origins;
+  origin home;
+  /// `acquired` stays zero here: `slots.loans()` has that count.
+  pool_counters counters;
+
+  links<subpool> link;
+  links<subpool> alarm_link;
+  links<subpool> upkeep_link;
+};
+
+inline subpool& subpool_of(const slot& s) noexcept { return *s.origin->subpool; }
+
+}  // namespace lendpool::detail

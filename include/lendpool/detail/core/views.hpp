@@ -1,0 +1,88 @@
+// All that a router and an arbiter may see of the core, and do to it.
+#pragma once
+
+#include <cstddef>
+
+#include "supplier.hpp"
+
+namespace lendpool::detail {
+
+/// A router's view of its one subpool.
+class router_view {
+ public:
+  router_view(subpool& p, const capacity& slots, job_queue& jobs, inventory& objects,
+              job_starter& starter, effects& out) noexcept
+      : subpool_(p),
+        capacity_(slots),
+        jobs_(jobs),
+        inventory_(objects),
+        starter_(starter),
+        effects_(out) {}
+
+  subpool& routed() const noexcept { return subpool_; }
+  std::size_t room() const noexcept { return capacity_.room(); }
+  std::size_t pending_destroys() const noexcept { return jobs_.pending_destroys(); }
+  const list<job>& running_jobs() const noexcept { return jobs_.running(); }
+  bool may_start_background_job() const noexcept { return starter_.may_start_background_job(); }
+  bool may_retry(const origin& o) const noexcept { return starter_.may_retry(o); }
+
+  void start_create(origin& o, bool expected, ticks now) noexcept {
+    starter_.start_create(o, expected, now);
+  }
+  void leave_behind(job& j) noexcept { jobs_.leave_behind(j); }
+  /// Frees the slot of an idle object for another endpoint.
+  void rebalance(slot& s) noexcept { inventory_.retire(s, destroy_reason::rebalanced); }
+  void recall(ticks now) noexcept { inventory_.recall(subpool_, now); }
+  void suspect_all(origin& o, ticks now) noexcept { inventory_.suspect_all(o, now); }
+  void set_alarm(ticks when) noexcept { starter_.set_alarm(subpool_, when); }
+  /// Says that the router has events for the user.
+  void note_pending_events() noexcept { effects_.note_change(); }
+
+ private:
+  subpool& subpool_;
+  const capacity& capacity_;
+  job_queue& jobs_;
+  inventory& inventory_;
+  job_starter& starter_;
+  effects& effects_;
+};
+
+/// An arbiter's view of the whole pool.
+class arbiter_view {
+ public:
+  arbiter_view(const pool_rules& rules, const pool_status& status, const capacity& slots,
+               const job_queue& jobs, inventory& objects, supplier& supplies) noexcept
+      : rules_(rules),
+        status_(status),
+        capacity_(slots),
+        jobs_(jobs),
+        inventory_(objects),
+        supplier_(supplies) {}
+
+  bool suspended() const noexcept { return status_.suspended; }
+  std::size_t max_idle() const noexcept { return rules_.max_idle; }
+  std::size_t room() const noexcept { return capacity_.room(); }
+  std::size_t pending_destroys() const noexcept { return jobs_.pending_destroys(); }
+  /// Whether the subpool has more than `max_waiters`, if it can get no further slot.
+  bool exceeds_max_waiters(const subpool& p) const noexcept {
+    return capacity_.exceeds_max_waiters(p, p.waiters.size(), suspended() ? 0 : p.slots.size());
+  }
+
+  void supply(subpool& p, capacity_arbiter& arbiter, ticks now) noexcept {
+    supplier_.supply(p, &arbiter, now);
+  }
+  void reclaim(subpool& p, ticks now) noexcept { inventory_.reclaim(p, now); }
+  void retire_coldest(subpool& p, destroy_reason why) noexcept {
+    inventory_.retire(p.slots.coldest(), why);
+  }
+
+ private:
+  const pool_rules& rules_;
+  const pool_status& status_;
+  const capacity& capacity_;
+  const job_queue& jobs_;
+  inventory& inventory_;
+  supplier& supplier_;
+};
+
+}  // namespace lendpool::detail

@@ -1,0 +1,61 @@
+// The line of waiters, oldest first.
+#pragma once
+
+#include <cstddef>
+
+#include "../support/list.hpp"
+#include "waiter.hpp"
+
+namespace lendpool::detail {
+
+class wait_queue {
+ public:
+  bool empty() const noexcept { return size_ == 0; }
+  std::size_t size() const noexcept { return size_; }
+  std::size_t asleep() const noexcept { return asleep_; }
+  std::size_t woken() const noexcept { return size_ - asleep_; }
+  /// Whether some waiter must not be overtaken.
+  bool has_strict() const noexcept { return strict_ != 0; }
+  waiter* oldest() const noexcept { return line_.front(); }
+
+  waiter* oldest_asleep() const noexcept {
+    if (asleep_ == 0) return nullptr;
+    waiter* w = line_.front();
+    while (w->state != waiter_state::asleep) w = line_.next(*w);
+    return w;
+  }
+
+  /// The one place where a waiter changes state, and so joins or leaves the line.
+  LENDPOOL_NOINLINE void set_state(waiter& w, waiter_state to) noexcept {
+    const bool was_queued = w.queued();
+    if (w.state == waiter_state::asleep) --asleep_;
+    if (to == waiter_state::asleep) ++asleep_;
+    w.state = to;
+    if (w.queued() == was_queued) return;
+    if (was_queued) {
+      line_.erase(w);
+      --size_;
+      if (w.strict_order) --strict_;
+    } else {
+      line_.insert_before(place_for(w), w);
+      ++size_;
+      if (w.strict_order) ++strict_;
+    }
+  }
+
+ private:
+  // A newcomer belongs at the back. A waiter that joins again belongs near the front.
+  waiter* place_for(const waiter& w) const noexcept {
+    if (line_.empty() || line_.back()->ticket < w.ticket) return nullptr;
+    waiter* place = line_.front();
+    while (place->ticket < w.ticket) place = line_.next(*place);
+    return place;
+  }
+
+  list<waiter> line_;
+  std::size_t size_ = 0;
+  std::size_t asleep_ = 0;
+  std::size_t strict_ = 0;
+};
+
+}  // namespace lendpool::detail

@@ -1,0 +1,95 @@
+// How a policy's optional members are found and called.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "../../context.hpp"
+
+// Defines `names_NAME<P>`: P has a member of that name, of any kind, signature or access. A class
+// that inherits the name twice cannot name it, which is how overloads and templates are found.
+#define LENDPOOL_DETECT_NAME(NAME)  \
+  struct with_##NAME {              \
+    int NAME;                       \
+  };                                \
+  template <class P>                \
+  concept names_##NAME = requires { \
+    &P::NAME;                       \
+  }                                 \
+  || (std::is_class_v<P> && !std::is_final_v<P> && !requires { &both<P, with_##NAME>::NAME; });
+
+// Defines `names_NAME<P>`, and `NAME_hook`, a function object that calls that member.
+#define LENDPOOL_DEFINE_HOOK(NAME)                                                      \
+  LENDPOOL_DETECT_NAME(NAME)                                                            \
+  struct NAME##_hook {                                                                  \
+    static constexpr const char* name = #NAME;                                          \
+    template <class P, class... Args>                                                   \
+    auto operator()(P& policy, Args&... args) const -> decltype(policy.NAME(args...)) { \
+      return policy.NAME(args...);                                                      \
+    }                                                                                   \
+  };
+
+namespace lendpool::detail {
+
+template <class A, class B>
+struct both : A, B {};
+
+/// Calls the policy itself, as const: hooks run concurrently, so a mutable lambda does not match.
+struct call_hook {
+  template <class P, class... Args>
+  auto operator()(const P& policy, Args&... args) const -> decltype(policy(args...)) {
+    return policy(args...);
+  }
+};
+
+template <class Hook, class P, class... Args>
+concept takes_context = std::is_invocable_v<Hook, P&, Args&..., const context&>;
+
+template <class Hook, class P, class... Args>
+concept has_hook = takes_context<Hook, P, Args...> || std::is_invocable_v<Hook, P&, Args&...>;
+
+/// Calls a hook, with the context if it takes one.
+template <class Hook, class P, class... Args>
+requires has_hook<Hook, P, Args...>
+decltype(auto) call(P& policy, const context& c, Args&... args) {
+  if constexpr (takes_context<Hook, P, Args...>) {
+    return Hook{}(policy, args..., c);
+  } else {
+    return Hook{}(policy, args...);
+  }
+}
+
+template <class Hook, class P, class... Args>
+using hook_result = decltype(detail::call<Hook>(std::declval<P&>(), std::declval<const context&>(),
+                                                std::declval<Args&>()...));
+
+// Exactly bool: a C function's 0 for success must not be read as a rejection.
+template <class Hook, class P, class... Args>
+concept returns_bool = std::same_as < hook_result<Hook, P, Args...>,
+bool > ;
+
+template <class Hook, class P, class... Args>
+concept returns_void_or_bool =
+    returns_bool<Hook, P, Args...> || std::is_void_v<hook_result<Hook, P, Args...>>;
+
+/// A `lendpool::future`, which the pool's own headers do not include.
+template <class R>
+concept future_like = requires(R r) {
+  typename R::promise_type;
+  r.try_get();
+};
+
+/// Calls a hook that may reject its object. One that is absent or returns void accepts it.
+template <class Hook, class P, class... Args>
+bool accepts(P& policy, const context& c, Args&... args) {
+  if constexpr (returns_bool<Hook, P, Args...>) {
+    return detail::call<Hook>(policy, c, args...);
+  } else {
+    if constexpr (has_hook<Hook, P, Args...>) {
+      static_cast<void>(detail::call<Hook>(policy, c, args...));
+    }
+    return true;
+  }
+}
+
+}  // namespace lendpool::detail

@@ -1,0 +1,177 @@
+// A waiter that has no thread. The core keeps its deadline, and its signal posts to an executor.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <stop_token>
+#include <thread>
+#include <utility>
+
+#include "waiting.hpp"
+
+namespace lendpool::detail {
+
+class async_waiter : public waiter {
+ public:
+  async_waiter(const async_waiter&) = delete;
+  async_waiter& operator=(const async_waiter&) = delete;
+
+  /// Does all that can throw, before the waiter joins the line.
+  void prepare(const acquire_request& request) {
+    site_ = request.site;
+    set_deadline(runtime_, *this, request);
+    if (request.stop && request.stop->stop_possible()) {
+      on_stop_ = std::make_unique<std::stop_callback<canceller>>(*request.stop, canceller{this});
+    }
+  }
+
+  /// From here on, another thread may finish and free this waiter.
+  void join() noexcept {
+    if (ask()) signal();
+  }
+
+ protected:
+  async_waiter(runtime& rt, detail::subpool& p) noexcept : runtime_(rt) {
+    subpool = &p;
+    is_async = true;
+    rt.state.owner().retain();
+  }
+  ~async_waiter() {
+    on_stop_.reset();
+    runtime_.state.owner().release();
+  }
+
+  reporter& reports() const noexcept { return runtime_.reports; }
+
+  /// What the executor is given. The executor may run it, or destroy it without running it.
+  class completion {
+   public:
+    explicit completion(async_waiter& w) noexcept : waiter_(&w) { w.add_reference(); }
+    completion(completion&& other) noexcept : waiter_(std::exchange(other.waiter_, nullptr)) {}
+    ~completion() {
+      if (!waiter_) return;
+      if (waiter_->claim()) waiter_->drop();
+      waiter_->drop_reference();
+    }
+    void operator()() noexcept {
+      if (!waiter_) return;
+      waiter_->run_if_due();
+      std::exchange(waiter_, nullptr)->drop_reference();
+    }
+
+   private:
+    async_waiter* waiter_;
+  };
+
+  virtual void add_reference() noexcept = 0;
+  virtual void drop_reference() noexcept = 0;
+  virtual void post(completion work) noexcept = 0;
+  /// Exactly one of these two is called, once.
+  virtual void finish(slot* s, const acquire_error* error) noexcept = 0;
+  virtual void finish_dropped() noexcept = 0;
+
+  /// Acts on the core's answer, unless another thread has. It runs on the executor, or on one of
+  /// the executor's threads that is waiting for the outcome.
+  bool run_if_due() noexcept {
+    if (!claim()) return false;
+    while (state == waiter_state::granted) {
+      if (grant_still_holds() && accept_grant(runtime_, *this, site_)) {
+        return end(given, nullptr), true;
+      }
+      if (!ask()) return true;
+    }
+    const acquire_error error = accept_failure(runtime_, *this, site_);
+    return end(nullptr, &error), true;
+  }
+
+  /// Nobody wants the outcome. After this the executor is not touched, and may be destroyed.
+  void give_up() noexcept {
+    posts_.fetch_or(abandoned, std::memory_order_relaxed);
+    const std::uint8_t own = posting_ == this ? one_post : 0;
+    while (posts_.load(std::memory_order_acquire) > (abandoned | own)) std::this_thread::yield();
+    cancel_wait(runtime_, *this);
+  }
+
+ private:
+  struct canceller {
+    async_waiter* w;
+    void operator()() const noexcept { cancel_wait(w->runtime_, *w); }
+  };
+
+  /// The parts of `posts_`: a flag, and a count of the calls of `post` that are under way.
+  static constexpr std::uint8_t abandoned = 1, one_post = 2;
+
+  /// Whoever claims a completion runs it or drops it.
+  bool claim() noexcept { return due_.exchange(false, std::memory_order_acq_rel); }
+
+  /// The object may have been invalidated while the completion sat in the executor's queue.
+  bool grant_still_holds() noexcept {
+    pool_lock lock{runtime_.state};
+    if (!given->is.invalidated) return true;
+    discard(runtime_, lock, *given, given->reason, this);
+    return false;
+  }
+
+  void drop() noexcept {
+    {
+      const pool_lock lock{runtime_.state};
+      lock.core().on_waiter().withdraw(*this, runtime_.now());
+    }
+    on_stop_.reset();
+    finish_dropped();
+  }
+
+  void post_unless_abandoned() noexcept {
+    // The executor may run the completion, and so end this waiter, before `post` returns.
+    add_reference();
+    const bool wanted = (posts_.fetch_add(one_post, std::memory_order_acquire) & abandoned) == 0;
+    due_.store(true, std::memory_order_release);
+    if (completion work{*this}; wanted) post(std::move(work));
+    posts_.fetch_sub(one_post, std::memory_order_release);
+    drop_reference();
+  }
+
+  /// Returns true if the core has answered. If not, a signal will follow.
+  bool ask() noexcept {
+    const pool_lock lock{runtime_.state};
+    signalled = false;
+    if (state == waiter_state::outside || state == waiter_state::woken) {
+      lock.core().on_waiter().request(*this, runtime_.now());
+    }
+    return state != waiter_state::asleep && !signalled;
+  }
+
+  // An executor that runs work at once would nest one release inside another, without bound. So a
+  // signal that comes while this thread is posting is deferred until that post has returned.
+  void signal() noexcept final {
+    next_signal = nullptr;
+    if (posting_) {
+      (first_deferred_ ? last_deferred_->next_signal : first_deferred_) = this;
+      last_deferred_ = this;
+      return;
+    }
+    for (posting_ = this; posting_;) {
+      posting_->post_unless_abandoned();
+      posting_ = static_cast<async_waiter*>(first_deferred_);
+      if (first_deferred_) first_deferred_ = first_deferred_->next_signal;
+    }
+  }
+
+  void end(slot* s, const acquire_error* error) noexcept {
+    on_stop_.reset();
+    finish(s, error);
+  }
+
+  static inline constinit thread_local async_waiter* posting_ = nullptr;
+  static inline constinit thread_local waiter* first_deferred_ = nullptr;
+  static inline constinit thread_local waiter* last_deferred_ = nullptr;
+
+  atomic<std::uint8_t> posts_{0};
+  /// The core has answered, and nobody has claimed the completion.
+  atomic<bool> due_{false};
+  runtime& runtime_;
+  source_location site_;
+  std::unique_ptr<std::stop_callback<canceller>> on_stop_;
+};
+
+}  // namespace lendpool::detail
