@@ -8,6 +8,7 @@ set(servers
   loopback.cpp
   mariadb.cpp
   nginx.cpp
+  pgbouncer.cpp
   postgres.cpp
   tcp_proxy.cpp
   temp_folder.cpp

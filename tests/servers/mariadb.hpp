@@ -1,8 +1,9 @@
-// A MariaDB server of one's own.
+// A MariaDB or MySQL server of one's own.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "child_process.hpp"
 #include "loopback.hpp"
@@ -17,8 +18,10 @@ namespace servers {
 /// reaches the superuser.
 class mariadb {
  public:
-  mariadb();
+  /// With the path of a `mysqld`, it is that MySQL server.
+  explicit mariadb(std::string mysqld = {});
 
+  bool is_mysql() const { return !mysqld_.empty(); }
   int port() const { return port_.number(); }
   static constexpr const char* password = "secret";
 
@@ -31,6 +34,10 @@ class mariadb {
   std::string sql(const std::string& statement) const;
 
  private:
+  command server_command() const;
+  std::string run_client(std::vector<std::string> arguments) const;
+
+  std::string mysqld_;
   temp_folder folder_;
   free_port port_;
   std::optional<child_process> server_;

@@ -34,6 +34,7 @@ max_connections = 150
 shared_buffers = 16MB
 fsync = off
 autovacuum = off
+timezone = 'UTC'
 password_encryption = 'scram-sha-256'
 dynamic_shared_memory_type = mmap  # A killed server leaves nothing outside its folder.
 )";

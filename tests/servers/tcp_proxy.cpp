@@ -35,11 +35,13 @@ struct side {
     if (socket) ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   }
 
-  void read() {
+  // Returns whether it said anything.
+  bool read() {
     std::array<char, 16384> buffer;
     const ssize_t size = ::recv(socket.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (size > 0) said.append(buffer.data(), static_cast<std::size_t>(size));
     closed = size == 0 || (size < 0 && errno != EAGAIN);
+    return size > 0;
   }
 
   void pass_to(const side& other) {
@@ -58,6 +60,7 @@ struct relayed {
   side client{};
   side server{};
   bool silent = false;
+  bool awaits_answer = false;
   clock::time_point answers_from{};
 
   void pass_on(int server_port) {
@@ -89,6 +92,7 @@ class tcp_proxy::relay {
     std::chrono::milliseconds connect_delay{0};
     std::vector<relayed> links;
     int attempts = 0;
+    int round_trips = 0;
     bool stopping = false;
   };
 
@@ -140,8 +144,11 @@ class tcp_proxy::relay {
       eventfd_t wakes = 0;
       if (watched.back().revents) ::eventfd_read(wake_.get(), &wakes);
       for (std::size_t i = 0; i < links.size(); ++i) {
-        if (watched[2 * i].revents) links[i].client.read();
-        if (watched[2 * i + 1].revents) links[i].server.read();
+        relayed& link = links[i];
+        if (watched[2 * i].revents && link.client.read()) link.awaits_answer = true;
+        if (watched[2 * i + 1].revents && link.server.read()) {
+          state_.round_trips += std::exchange(link.awaits_answer, false) ? 1 : 0;
+        }
       }
       if (watched[watched.size() - 2].revents) accept_all();
       if (state_.for_new == mode::refuse) {
@@ -180,6 +187,10 @@ int tcp_proxy::port() const { return relay_->port(); }
 
 int tcp_proxy::attempts() const {
   return relay_->with([](relay::state& s) { return s.attempts; });
+}
+
+int tcp_proxy::round_trips() const {
+  return relay_->with([](relay::state& s) { return s.round_trips; });
 }
 
 int tcp_proxy::connections() const {

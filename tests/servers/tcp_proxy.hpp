@@ -21,6 +21,8 @@ class tcp_proxy {
   int attempts() const;
   /// Connections that neither end has closed.
   int connections() const;
+  /// How often the server has begun to answer after a client had spoken.
+  int round_trips() const;
 
   /// Relays all connections, including what silence held back.
   void forward();
