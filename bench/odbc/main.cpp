@@ -1,4 +1,4 @@
-// The ODBC adapter beside other ODBC pools and plain ODBC calls, on SQLite and PostgreSQL.
+// The ODBC adapter beside other ODBC pools and plain ODBC calls, on real databases.
 #include <filesystem>
 #include <stdexcept>
 #include <string>
@@ -7,7 +7,9 @@
 #include "data_source.hpp"
 #include "driver_manager.hpp"
 #include "peers.hpp"
+#include "servers/mariadb.hpp"
 #include "servers/postgres.hpp"
+#include "servers/tcp_proxy.hpp"
 #include "support/measure.hpp"
 #include "support/process.hpp"
 
@@ -71,28 +73,30 @@ void borrow(bench::report& out, const database& db) {
             {bound::at_least, 30, {"unixODBC, handle kept"}}}});
 }
 
-void select_one(bench::report& out, const database& db) {
-  const std::string name = "borrow, SELECT 1, clean up and return, " + db.name;
+void one_query(const odbc::lease& c) {
+  if (c->query_value<int>("SELECT 1 + ?", 1) != 2) throw std::runtime_error("the sum is wrong");
+}
+
+void borrow_and_query(bench::report& out, const database& db, bool keep_session) {
+  const std::string name =
+      "borrow, one query and return, " + db.name + (keep_session ? ", keeping the session" : "");
   if (!out.wants(name)) return;
-  constexpr int batch = 100;
-  const auto query = [](const odbc::lease& c) {
-    if (c->query_value<int>("SELECT 1") != 1) throw std::runtime_error("SELECT 1 went wrong");
-  };
+  constexpr int batch = 50;
   // One connection for both, since where a server's process runs matters more than the pool does.
-  odbc::data_source source{db.address, {.max_size = 1}};
+  odbc::data_source source{db.address, {.max_size = 1}, {.keep_session = keep_session}};
   const operation pooled = [&] {
-    for (int i = 0; i < batch; ++i) query(source.acquire());
+    for (int i = 0; i < batch; ++i) one_query(source.acquire());
   };
   const auto held = [&](bool clean_up) -> operation {
     return [&, clean_up] {
       const odbc::lease c = source.acquire();
       for (int i = 0; i < batch; ++i) {
-        query(c);
-        if (clean_up) c->reset();
+        one_query(c);
+        if (clean_up && !c->reset()) throw std::runtime_error("the session is not clean");
       }
     };
   };
-  const auto times = median_turns(out.quick() ? 50 : 200, {pooled, held(true), held(false)});
+  const auto times = median_turns(out.quick() ? 20 : 100, {pooled, held(true), held(false)});
   constexpr double scale = 1e6 / batch;
   out.add({name,
            "microseconds",
@@ -100,6 +104,32 @@ void select_one(bench::report& out, const database& db) {
             {"held connection", times[1] * scale},
             {"held, with no clean-up", times[2] * scale}},
            {{bound::at_most, 1.05, {"held connection"}}}});
+}
+
+// A proxy counts them. `allowed` is how many more than on a held connection meet the target,
+// or 0 if there is no target.
+void round_trips(bench::report& out, const database& db, const odbc::sql_options& sql,
+                 int allowed) {
+  const std::string name = "round trips to borrow, query and return, " + db.name +
+                           (sql.keep_session ? ", keeping the session" : "") +
+                           (sql.autocommit ? "" : ", autocommit off");
+  if (!out.wants(name)) return;
+  odbc::connection_string address{db.address};
+  const servers::tcp_proxy proxy{std::stoi(address.get("Port").value_or(""))};
+  odbc::data_source source{address.set("Port", std::to_string(proxy.port())), {.max_size = 1}, sql};
+  const auto count = [&](const operation& work) {
+    constexpr int times = 100;
+    work();
+    const int before = proxy.round_trips();
+    for (int i = 0; i < times; ++i) work();
+    return static_cast<double>(proxy.round_trips() - before) / times;
+  };
+  const double pooled = count([&] { one_query(source.acquire()); });
+  const odbc::lease c = source.acquire();
+  const double held = count([&] { one_query(c); });
+  bench::row figures{name, "round trips", {{"lendpool", pooled}, {"held connection", held}}};
+  if (allowed > 0) figures.targets = {{bound::at_most, 1 + allowed / held, {"held connection"}}};
+  out.add(figures);
 }
 
 void fetch(bench::report& out, const database& db) {
@@ -148,16 +178,23 @@ void insert(bench::report& out, const database& db) {
   constexpr const char* statement = "INSERT INTO added VALUES (?, ?)";
   odbc::data_source source{db.address};
   source.acquire()->execute("CREATE TABLE added (id BIGINT, name VARCHAR(40))");
-  const operation ours = [&] {
-    const odbc::lease c = source.acquire();
-    const odbc::transaction rolled_back = c->begin();
-    for (std::int64_t id = 0; id < rows; ++id) c->execute(statement, id, "an item");
+  const auto ours = [&](bool prepared) -> operation {
+    return [&, prepared] {
+      const odbc::lease c = source.acquire();
+      const odbc::transaction rolled_back = c->begin();
+      const odbc::statement add = c->prepare(statement);
+      for (std::int64_t id = 0; id < rows; ++id) {
+        prepared ? add.execute(id, "an item") : c->execute(statement, id, "an item");
+      }
+    };
   };
-  const auto times =
-      median_turns(out.quick() ? 5 : 31, {ours, raw_inserter(db.address, statement, rows)});
+  const auto times = median_turns(
+      out.quick() ? 5 : 31, {ours(true), ours(false), raw_inserter(db.address, statement, rows)});
   out.add({name,
            "microseconds a row",
-           {{"lendpool", times[0] * 1e6 / rows}, {"raw, bound once", times[1] * 1e6 / rows}}});
+           {{"lendpool", times[0] * 1e6 / rows},
+            {"lendpool, not prepared", times[1] * 1e6 / rows},
+            {"raw, bound once", times[2] * 1e6 / rows}}});
 }
 
 void long_value(bench::report& out, const database& db) {
@@ -210,8 +247,22 @@ int main(int argc, char** argv) {
         {"SQLite", "Driver=SQLite3;Database=" + folder / "bench.db"},
         {"PostgreSQL", "Driver={PostgreSQL Unicode};Server=127.0.0.1;Database=app;Uid=app;Pwd=" +
                            (server.password + (";Port=" + std::to_string(server.port())))}};
-    for (const auto measure : {borrow, select_one, fetch, insert, long_value}) {
+    for (const auto measure : {borrow, fetch, insert, long_value}) {
       for (const database& db : databases) measure(out, db);
+    }
+    const servers::mariadb mariadb_server;
+    const database mariadb{
+        "MariaDB",
+        "Driver={MariaDB Unicode};Server=127.0.0.1;Database=app;Uid=app;Pwd=" +
+            (mariadb_server.password + (";Port=" + std::to_string(mariadb_server.port())))};
+    for (const bool keep : {false, true}) {
+      for (const database& db : {databases[0], databases[1], mariadb})
+        borrow_and_query(out, db, keep);
+      for (const bool autocommit : {true, false}) {
+        const odbc::sql_options sql{.autocommit = autocommit, .keep_session = keep};
+        round_trips(out, databases[1], sql, keep ? 1 : 2);
+        round_trips(out, mariadb, sql, keep ? 1 : 0);
+      }
     }
     for (const std::size_t threads : {3U, 100U}) borrow_in_threads(out, databases[0], threads);
   });

@@ -29,7 +29,7 @@ class connection_string {
     if (const auto driver = get("Driver")) {
       driver_ = detail::product_named(*driver);
     } else if (const auto dsn = get("DSN")) {
-      driver_ = detail::product_named(detail::driver_of_dsn(*dsn));
+      driver_ = detail::product_named(detail::ini_value("ODBC.INI", *dsn, "Driver"));
     } else if (!get("FileDSN")) {
       refuse("needs a Driver or a DSN");
     }
@@ -67,15 +67,19 @@ class connection_string {
     return join([](const pair&) { return true; });
   }
 
-  /// `message`, with each secret of this string masked.
+  /// `message`, with each secret of this string masked. A mask in a text that the reader can guess
+  /// would reveal the secret. So a short secret is masked only where it stands as a word of its
+  /// own, and one that messages hold anyway, such as the user's name, is not masked.
   std::string redact(std::string message) const {
     std::vector<std::string> secrets;
     for (const pair& p : pairs_) collect_secrets(p, secrets);
+    std::erase_if(secrets, [&](const std::string& secret) {
+      const auto shows = [&](const pair& p) { return !is_secret(p.key) && p.value == secret; };
+      return secret.empty() || secret == "password" || std::ranges::any_of(pairs_, shows);
+    });
     // A secret may be a part of another, which must not be left half masked.
     std::sort(secrets.begin(), secrets.end(), [](auto& a, auto& b) { return a.size() > b.size(); });
-    for (const std::string& secret : secrets) {
-      if (!secret.empty()) message = detail::replace_all(std::move(message), secret, "***");
-    }
+    for (const std::string& secret : secrets) mask(message, secret);
     return message;
   }
 
@@ -165,6 +169,17 @@ class connection_string {
     }
     if (!possible) refuse("cannot pass this value of " + p.key + " to its driver unchanged");
     return braced;
+  }
+
+  static void mask(std::string& message, const std::string& secret) {
+    constexpr std::size_t too_long_for_chance = 8;
+    for (std::size_t at = 0; (at = message.find(secret, at)) != std::string::npos;) {
+      const bool inside_word = (at > 0 && detail::is_word_character(message[at - 1])) ||
+                               detail::is_word_character(message[at + secret.size()]);
+      const bool masked = !inside_word || secret.size() >= too_long_for_chance;
+      if (masked) message.replace(at, secret.size(), "***");
+      at += masked ? 3 : 1;
+    }
   }
 
   static void collect_secrets(const pair& p, std::vector<std::string>& secrets) {

@@ -59,7 +59,7 @@ class data_source {
   ~data_source() { pool_->abandon(); }
 
   /// These are the pool's calls, with a lease that reports broken connections by itself.
-  LENDPOOL_INLINE lease acquire(source_location where = source_location::current()) {
+  lease acquire(source_location where = source_location::current()) {
     return lease{pool_->acquire(where)};
   }
   template <class TimeoutOrDeadline>

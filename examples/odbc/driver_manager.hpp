@@ -32,15 +32,41 @@ class driver_manager {
     return removed && !removed.mapped().expired();
   }
 
-  /// For `pool:NAME`, a lease from that pool. For a connection string, a new connection, which
-  /// closes when the lease ends.
+  /// For `pool:NAME`, a lease from that pool. For a connection string or a JDBC URL, a new
+  /// connection, which closes when the lease ends.
   lease connect(std::string_view target, source_location where = source_location::current()) const {
-    constexpr std::string_view scheme = "pool:";
-    if (!target.starts_with(scheme)) return lease{std::make_unique<connection>(target)};
+    if (!target.starts_with(scheme)) return connect_directly(target, [](connection_string&) {});
     return lease{find(target.substr(scheme.size()))->acquire(where)};
   }
 
+  /// A new connection for this user. A pool's connections all have the pool's own user, so a
+  /// `pool:NAME` is refused.
+  lease connect(std::string_view target, std::string_view user, std::string_view password) const {
+    if (target.starts_with(scheme)) {
+      throw sql_error("28000", "a pool cannot lend a connection for another user");
+    }
+    return connect_directly(
+        target, [&](connection_string& address) { address.set("Uid", user).set("Pwd", password); });
+  }
+
  private:
+  static constexpr std::string_view scheme = "pool:";
+
+  // Tries the hosts of a JDBC URL in turn.
+  template <class Change>
+  static lease connect_directly(std::string_view target, Change change) {
+    const bool is_url = detail::lower(detail::trim(target)).starts_with("jdbc:");
+    configuration config = is_url ? configure(target) : configuration{.endpoints = {target}};
+    for (std::size_t i = 0;; ++i) {
+      change(config.endpoints[i]);
+      try {
+        return lease{std::make_unique<connection>(config.endpoints[i], config.sql)};
+      } catch (const sql_error& error) {
+        if (!error.connection_lost() || i + 1 == config.endpoints.size()) throw;
+      }
+    }
+  }
+
   std::shared_ptr<connection_pool> find(std::string_view name) const {
     const std::lock_guard lock{mutex_};
     if (const auto found = pools_.find(name); found != pools_.end()) {

@@ -22,22 +22,26 @@ class [[nodiscard]] lease {
   lease& operator=(lease other) noexcept {
     std::swap(pooled_, other.pooled_);
     std::swap(own_, other.own_);
+    has_token_ = other.has_token_;
     return *this;
   }
-  LENDPOOL_INLINE ~lease() { release(); }
+  ~lease() { release(); }
 
   explicit operator bool() const noexcept { return pooled_ || own_; }
   connection* operator->() const {
     if (!*this) throw sql_error("08003", "this lease holds no connection");
-    return pooled_ ? &*pooled_ : own_.get();
+    if (!pooled_) return own_.get();
+    // Asking for the token takes the pool's lock, so it waits until the connection is used.
+    if (!std::exchange(has_token_, true)) pooled_->transactions_.fail_after(pooled_.stop_token());
+    return &*pooled_;
   }
   connection& operator*() const& { return *operator->(); }
   /// The reference would outlive a temporary lease, and so reach someone else's connection.
   connection& operator*() const&& = delete;
 
   /// Returns the connection now, or closes one that has no pool.
-  LENDPOOL_INLINE void release() noexcept {
-    if (pooled_ && pooled_->db_.link().state() != detail::health::sound) [[unlikely]] {
+  void release() noexcept {
+    if (pooled_ && pooled_->link_.state() != detail::health::sound) [[unlikely]] {
       report_doubt();
     }
     pooled_.release();
@@ -53,18 +57,18 @@ class [[nodiscard]] lease {
 
   /// Also makes the pool probe its other connections. It is for failures on the native handle.
   void report_broken() noexcept {
-    if (*this) (pooled_ ? *pooled_ : *own_).db_.link().mark_broken();
+    if (*this) (pooled_ ? *pooled_ : *own_).link_.mark_broken();
     own_.reset();
     if (pooled_) pooled_->end_loan();
     pooled_.report_broken();
   }
 
-  /// Fires when this connection's endpoint is marked down.
+  /// Fires when this connection's endpoint is marked down. Its statements then fail.
   std::stop_token stop_token() const { return pooled_.stop_token(); }
 
  private:
-  LENDPOOL_NOINLINE void report_doubt() noexcept {
-    detail::link& link = pooled_->db_.link();
+  void report_doubt() noexcept {
+    detail::link& link = pooled_->link_;
     if (link.broken()) return report_broken();
     link.clear_suspicion();  // The pool's probe has a deadline, and one here would not.
     pooled_.report_suspect();
@@ -72,6 +76,7 @@ class [[nodiscard]] lease {
 
   lendpool::lease<connection> pooled_;
   std::unique_ptr<connection> own_;
+  mutable bool has_token_ = false;
 };
 
 }  // namespace lendpool::odbc

@@ -16,9 +16,9 @@ class connection_factory {
       : options_(std::move(options)), manager_(connection::start(options_)) {}
 
   connection create(const connection_string& address) const {
-    return {manager_, address, options_};
+    return {manager_, address, options_, true};
   }
-  void reset(connection& c) const { c.reset(); }
+  bool reset(connection& c) const { return c.reset(); }
   std::string describe(const connection_string& address) const { return address.describe(); }
 
  private:

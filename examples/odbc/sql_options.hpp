@@ -29,7 +29,8 @@ struct sql_options {
   std::string catalog{};
   /// PostgreSQL's search path. Empty: the server's.
   std::string schema{};
-  /// Run once on each new connection, and committed.
+  /// Run on each new connection, and committed. Every borrower finds the session state that these
+  /// statements set, but what they write to the database is written only once.
   std::vector<std::string> init_sql{};
   /// Run after the rollback on each return of a used connection, and committed.
   std::vector<std::string> reset_sql{};
@@ -41,10 +42,15 @@ struct sql_options {
   duration query_timeout = never;
   /// How long the server may be unreachable during a call. Rounded up to seconds.
   duration network_timeout = never;
-  /// Prepared statements kept for each connection. May be 0 or `unlimited`.
-  std::size_t statement_cache = 32;
   /// Stands in for the pool's `max_stuck` if that is 0. Unset: the pool's `max_size`.
   std::optional<std::size_t> max_stuck{};
+  /// If true, a return only rolls back, and the rest of the session passes to the next borrower.
+  bool keep_session = false;
+  /// Rejects connections to a server that does not take writes, such as a standby.
+  bool require_writable = false;
+  /// Whether a pooler such as PgBouncer may run each transaction in another PostgreSQL session.
+  /// Unset: true if the connection goes through a pooler.
+  std::optional<bool> transaction_pooler{};
 };
 
 /// Throws `options_error`, naming the field, if the adapter would refuse these settings.
@@ -55,6 +61,9 @@ inline void validate(const sql_options& o) {
   require_positive(o.login_timeout.value_or(never), "login_timeout");
   require_positive(o.query_timeout, "query_timeout");
   require_positive(o.network_timeout, "network_timeout");
+  if (o.require_writable && o.read_only) {
+    throw options_error("require_writable", "cannot be combined with read_only");
+  }
 }
 
 }  // namespace lendpool::odbc

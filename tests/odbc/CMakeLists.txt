@@ -11,10 +11,12 @@ target_include_directories(fake_odbc_driver SYSTEM PRIVATE ${ODBC_INCLUDE_DIRS})
 target_link_libraries(fake_odbc_driver PRIVATE lendpool_strict)
 
 lendpool_add_test(odbc_tests
+  cleaning.cpp
   configuring.cpp
   connecting.cpp
   failures.cpp
   other_drivers.cpp
+  pgbouncer.cpp
   returning.cpp
   statements.cpp
   transactions.cpp
@@ -28,6 +30,15 @@ add_dependencies(odbc_tests fake_odbc_driver orders)
 # Drivers take their encoding from the locale, and a service often has none.
 set_tests_properties(odbc_tests PROPERTIES ENVIRONMENT LC_ALL=C ENVIRONMENT_MODIFICATION
   "TSAN_OPTIONS=string_append::suppressions=${CMAKE_CURRENT_SOURCE_DIR}/drivers.tsan")
+
+# With -DLENDPOOL_MYSQLD=PROGRAM, the suite also runs with that MySQL server in MariaDB's place.
+# The test that is left out starts a mariadbd of its own, and runs in odbc_tests.
+if(LENDPOOL_MYSQLD)
+  add_test(NAME odbc_mysql
+    COMMAND odbc_tests "~[.]~a MySQL URL gets TLS wherever its Java driver would use it")
+  set_tests_properties(odbc_mysql PROPERTIES
+    TIMEOUT 600 ENVIRONMENT "LC_ALL=C;LENDPOOL_MYSQLD=${LENDPOOL_MYSQLD}")
+endif()
 
 # Each of these needs unixODBC to read the settings in the folder of its name.
 foreach(case dsn pooling)

@@ -35,6 +35,36 @@ TEST_CASE("a malformed pqopt does not show its password") {
   CHECK(!contains(message, "hunter2"));
 }
 
+TEST_CASE("masking does not give a short password away") {
+  const auto masked = [](const std::string& password, const char* message) {
+    return odbc::connection_string{"Driver=X;Uid=app;Pwd=" + password}.redact(message);
+  };
+  CHECK(masked("x", "limit exceeded") == "limit exceeded");
+  CHECK(masked("app", "no table app.orders") == "no table app.orders");
+  CHECK(masked("password", "password authentication failed") == "password authentication failed");
+  CHECK(masked("x", "cannot use Pwd=x; exit") == "cannot use Pwd=***; exit");
+  CHECK(masked("long enough", "Along enoughB") == "A***B");
+}
+
+TEST_CASE("connect takes a user and a password") {
+  FOR_EACH_SERVER;
+  const odbc::driver_manager manager;
+  const std::string url = db.pick("", "jdbc:postgresql", "jdbc:mariadb") +
+                          ("://127.0.0.1:" + std::to_string(db.port()) + "/app");
+  for (const std::string& target : {url, db.address() + ";Uid=nobody;Pwd=wrong"}) {
+    const auto c = manager.connect(target, "app", "secret");
+    CHECK(c->query_value<std::string>("SELECT current_user").starts_with("app"));
+    CHECK(!contains(MESSAGE_OF(manager.connect(target, "app", "hunter2")), "hunter2"));
+  }
+  CHECK(STATE_OF(manager.connect("pool:shop", "app", "secret")) == "28000");
+}
+
+TEST_CASE("a driver that would reconnect by itself is refused") {
+  for (const char* key : {";AUTO_RECONNECT=1", ";OPTION=4194306"}) {
+    CHECK(contains(MESSAGE_OF(odbc::data_source{mariadb.address() + key}), "AUTO_RECONNECT"));
+  }
+}
+
 TEST_CASE("a missing driver is named") {
   CHECK(contains(MESSAGE_OF(odbc::connection{"Driver=Nowhere"}), "is that driver installed"));
 }
@@ -47,7 +77,7 @@ TEST_CASE("set passes any password unchanged") {
     postgres_server().sql("DROP ROLE IF EXISTS clerk; CREATE ROLE clerk LOGIN PASSWORD '" +
                           password + "'");
   } else {
-    mariadb_server().sql("CREATE OR REPLACE USER clerk IDENTIFIED BY '" + password +
+    mariadb_server().sql("DROP USER IF EXISTS clerk; CREATE USER clerk IDENTIFIED BY '" + password +
                          "'; GRANT SELECT ON app.* TO clerk");
   }
   odbc::connection c{

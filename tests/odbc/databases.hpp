@@ -1,7 +1,9 @@
-// The three databases that the adapter is tested on. Each server starts once, when first needed.
+// The databases that the adapter is tested on. Each server starts once, when first needed. If
+// LENDPOOL_MYSQLD names a MySQL server program, that takes MariaDB's place in every test.
 #pragma once
 
 #include <chrono>
+#include <cstdlib>
 #include <optional>
 #include <ostream>
 #include <string>
@@ -22,9 +24,12 @@ inline servers::postgres& postgres_server() {
 }
 
 inline servers::mariadb& mariadb_server() {
-  static servers::mariadb server;
+  const char* const mysqld = std::getenv("LENDPOOL_MYSQLD");
+  static servers::mariadb server{mysqld != nullptr ? mysqld : ""};
   return server;
 }
+
+inline bool on_mysql() { return mariadb_server().is_mysql(); }
 
 inline const servers::temp_folder& scratch_folder() {
   static const servers::temp_folder folder;

@@ -86,6 +86,55 @@ TEST_CASE("a data source fails over to its next connection string") {
   CHECK(c->address().get("Port") == std::to_string(standby.port()));
 }
 
+TEST_CASE("a borrower's next statement fails once its endpoint is marked down") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  odbc::data_source source{db.address()};
+  {
+    const auto used = source.acquire(), unused = source.acquire();
+    auto transaction = used->begin();
+    used->execute(t.insert(), 1);
+    source.pool().endpoints().mark_down(db.address());
+    CHECK(error_of([&] { transaction.commit(); }).connection_lost());
+    CHECK(contains(MESSAGE_OF(unused->execute(t.insert(), 2)), "marked down"));
+  }
+  source.pool().endpoints().mark_up(db.address());
+  source.acquire()->execute(t.insert(), 3);
+  CHECK(t.ids() == "3");
+}
+
+TEST_CASE("require_writable passes over a standby until it is promoted") {
+  const servers::postgres standby{servers::postgres::standby_of{postgres_server()}};
+  const std::string address = postgresql.address(standby.port());
+  odbc::data_source source{{address, postgresql.address()}, {}, {.require_writable = true}};
+  CHECK(!source.acquire()->query_value<bool>("SELECT pg_is_in_recovery()"));
+  CHECK(STATE_OF(odbc::connection{address, {.require_writable = true}}) == "25006");
+  standby.promote();
+  CHECK_NOTHROW(odbc::connection{address, {.require_writable = true}});
+}
+
+TEST_CASE("require_writable drops a connection whose server has become read-only") {
+  table t{mariadb};
+  odbc::data_source source{mariadb.address(),
+                           {.max_size = 1, .probe_after = lendpool::never},
+                           {.require_writable = true}};
+  auto c = source.acquire();
+  mariadb_server().sql("SET GLOBAL read_only = 1");
+  CHECK_THROWS_AS(c->execute(t.insert(), 1), odbc::sql_error);
+  c.release();
+  const bool lent = source.try_acquire_for(300ms).has_value();
+  mariadb_server().sql("SET GLOBAL read_only = 0");
+  CHECK(!lent);
+}
+
+TEST_CASE("require_writable refuses a read-only SQLite file") {
+  const table t{sqlite};
+  const std::string address = "Driver=SQLite3;Database=file:" + scratch_folder() / "app.db";
+  CHECK_NOTHROW(odbc::connection{address, {.require_writable = true}});
+  CHECK(contains(MESSAGE_OF(odbc::connection{address + "?mode=ro", {.require_writable = true}}),
+                 "readonly"));
+}
+
 TEST_CASE("a validation query that fails keeps connections from being lent") {
   FOR_EACH_DATABASE;
   odbc::data_source source{db.address(), {}, {.validation_query = "SELECT 1 FROM no_such_table"}};

@@ -3,6 +3,7 @@
 #include <sql.h>
 #include <sqlext.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -23,6 +24,7 @@ struct fake_handle {
                                            {SQL_ATTR_TXN_ISOLATION, SQL_TXN_READ_COMMITTED}};
   std::string sql{}, state{}, message{}, unread{};
   bool fetched = false;
+  int counts_left = 0;
 };
 
 fake_handle& self(SQLHANDLE handle) { return *static_cast<fake_handle*>(handle); }
@@ -52,6 +54,7 @@ SQLRETURN run(fake_handle& statement) {
   statement.message = db.message;
   statement.unread = db.value;
   statement.fetched = false;
+  statement.counts_left = db.counts_first;
   return fails ? SQL_ERROR : SQL_SUCCESS;
 }
 
@@ -120,10 +123,26 @@ SQLRETURN SQLExecDirect(SQLHSTMT h, SQLCHAR* sql, SQLINTEGER) {
   self(h).sql = reinterpret_cast<char*>(sql);
   return run(self(h));
 }
-SQLRETURN SQLNumParams(SQLHSTMT, SQLSMALLINT* count) { return answer(count, 0); }
-SQLRETURN SQLNumResultCols(SQLHSTMT, SQLSMALLINT* count) { return answer(count, 1); }
+SQLRETURN SQLNumParams(SQLHSTMT h, SQLSMALLINT* count) {
+  return answer(count, static_cast<int>(std::ranges::count(self(h).sql, '?')));
+}
+SQLRETURN SQLBindParameter(SQLHSTMT, SQLUSMALLINT, SQLSMALLINT, SQLSMALLINT c_type,
+                           SQLSMALLINT type, SQLULEN, SQLSMALLINT, SQLPOINTER data, SQLLEN,
+                           SQLLEN* length) {
+  if (c_type != SQL_C_CHAR) return note("bind C type " + std::to_string(c_type));
+  const std::string text(static_cast<char*>(data), static_cast<std::size_t>(*length));
+  return note("bind " + text.substr(0, 30) + " as " + std::to_string(type));
+}
+SQLRETURN SQLNumResultCols(SQLHSTMT h, SQLSMALLINT* count) {
+  return answer(count, self(h).counts_left > 0 ? 0 : 1);
+}
 SQLRETURN SQLRowCount(SQLHSTMT, SQLLEN* count) { return answer(count, -1); }
-SQLRETURN SQLMoreResults(SQLHSTMT) { return SQL_NO_DATA; }
+SQLRETURN SQLMoreResults(SQLHSTMT h) {
+  if (self(h).counts_left-- > 0) return SQL_SUCCESS;
+  if (!self(h).sql.ends_with("LATER")) return SQL_NO_DATA;
+  self(h).state = "23000";
+  return SQL_ERROR;
+}
 SQLRETURN SQLFreeStmt(SQLHSTMT, SQLUSMALLINT) { return SQL_SUCCESS; }
 
 SQLRETURN SQLDescribeCol(SQLHSTMT, SQLUSMALLINT, SQLCHAR* name, SQLSMALLINT room,
@@ -136,14 +155,16 @@ SQLRETURN SQLFetch(SQLHSTMT h) {
   return std::exchange(self(h).fetched, true) ? SQL_NO_DATA : SQL_SUCCESS;
 }
 
-// It does not know the length of a value before its last part.
+// It does not know the length of a value before its last part, and cuts between characters.
 SQLRETURN SQLGetData(SQLHSTMT h, SQLUSMALLINT, SQLSMALLINT, SQLPOINTER to, SQLLEN room,
                      SQLLEN* left) {
   std::string& unread = self(h).unread;
   const bool last = static_cast<SQLLEN>(unread.size()) < room;
   *left = last ? static_cast<SQLLEN>(unread.size()) : SQL_NO_TOTAL;
-  copy_out(unread, to, room);
-  unread.erase(0, static_cast<std::size_t>(room) - 1);
+  std::size_t part = std::min(unread.size(), static_cast<std::size_t>(room) - 1);
+  while ((unread[part] & 0xC0) == 0x80) --part;
+  copy_out(unread.substr(0, part), to, room);
+  unread.erase(0, part);
   return last ? SQL_SUCCESS : SQL_SUCCESS_WITH_INFO;
 }
 

@@ -15,6 +15,8 @@ struct fake_database {
   std::string state = "HY000", message = "it went wrong";
   /// The one value of every result.
   std::string value = "1";
-  /// Statements, transaction ends and attribute changes, each followed by `;`.
+  /// Results that are only a count, before the one with that value.
+  int counts_first = 0;
+  /// Statements, bound values, transaction ends and attribute changes, each followed by `;`.
   std::string log;
 };

@@ -1,6 +1,8 @@
 // The adapter on a driver that it does not know.
 #include <dlfcn.h>
 
+#include <functional>
+
 #include "databases.hpp"
 #include "fake_driver.hpp"
 
@@ -15,6 +17,7 @@ class fake {
       db.name = "Fake";
       db.state = "HY000";
       db.admits_death = false;
+      db.counts_first = 0;
       db.log.clear();
     });
   }
@@ -97,7 +100,7 @@ TEST_CASE("a return makes no call if the connection was not used") {
 }
 
 TEST_CASE("a return rolls back before it restores any attribute") {
-  fake f;
+  fake f{{}, {.keep_session = true}};
   auto c = f.source.acquire();
   c->set_read_only(true);
   set_natively(c->native_handle(), SQL_ATTR_AUTOCOMMIT, SQL_AUTOCOMMIT_OFF);
@@ -107,7 +110,7 @@ TEST_CASE("a return rolls back before it restores any attribute") {
   // 101 is the access mode, 102 is autocommit and 108 is the isolation level.
   const std::string log = f.log();
   CHECK(log.starts_with("rollback;attribute 102=1;ROLLBACK;"));
-  CHECK(log.ends_with("attribute 102=1;attribute 101=0;attribute 108=2;"));
+  CHECK(log.ends_with("attribute 101=0;attribute 102=1;"));
 }
 
 TEST_CASE("a discarded connection is rolled back, since a disconnect may commit") {
@@ -139,12 +142,74 @@ TEST_CASE("an unknown driver gets its settings as attributes") {
 TEST_CASE("a value of unknown length is read in parts") {
   const std::size_t length = GENERATE(0U, 256U, 257U, 100'000U);
   std::string value;
-  while (value.size() < length) value += std::to_string(value.size());
-  value.resize(length);
+  while (value.size() < length) value += std::to_string(value.size()) + "é東🚲";
   fake f;
   f.change([&](fake_database& db) { db.value = value; });
   CHECK((f.source.acquire()->query_value<std::string>("SELECT 1") == value));
   f.change([](fake_database& db) { db.value = "1"; });
+}
+
+TEST_CASE("an unknown database keeps a connection only after plain statements") {
+  const auto closes = [](const std::function<void(odbc::connection&)>& use) {
+    fake f{{.max_size = 1}};
+    auto c = f.source.acquire();
+    use(*c);
+    c.release();
+    f.source.acquire().release();
+    return f.source.stats().created == 2;
+  };
+  for (const char* sql :
+       {"SELECT COUNT(*), 'SET' FROM a WHERE b IN (1, 2)", "UPDATE a SET b = UPPER(c)",
+        "INSERT INTO dbo.a (b) VALUES (1)", "WITH w (a) AS (SELECT 1) DELETE FROM b"}) {
+    CAPTURE(sql);
+    CHECK(!closes([&](odbc::connection& c) {
+      c.set_read_only(false);
+      auto transaction = c.begin();
+      c.execute(sql);
+      transaction.commit();
+    }));
+  }
+  for (const char* sql : {"SET ROLE a", "ALTER SESSION SET a = 1", "SELECT 1 SET NOCOUNT ON",
+                          "SELECT a INTO #b FROM c", "SELECT tenant.enter(1) FROM DUAL",
+                          "SELECT 1; EXEC a", "{call a}", "BEGIN a := 1; END;", "SELECT @a := 1"}) {
+    CAPTURE(sql);
+    CHECK(closes([&](odbc::connection& c) { c.execute(sql); }));
+  }
+  CHECK(closes([](odbc::connection& c) { c.native_handle(); }));
+}
+
+TEST_CASE("SQL Server gets wide text and its own savepoints, and its counts are passed over") {
+  fake f;
+  f.change([](fake_database& db) { db.name = "Microsoft SQL Server", db.counts_first = 2; });
+  const auto c = f.source.acquire();
+  CHECK(c->query_value<int>("INSERT INTO a VALUES (?, ?) SELECT 1", "東", std::string(5000, 'a')) ==
+        1);
+  // -9 is SQL_WVARCHAR, and -10 is SQL_WLONGVARCHAR.
+  CHECK(contains(f.log(), "bind 東 as -9;bind " + std::string(30, 'a') + " as -10;"));
+  const auto outer = c->begin();
+  c->begin().rollback();
+  CHECK(f.log().ends_with("SAVE TRANSACTION lendpool_2;ROLLBACK TRANSACTION lendpool_2;"));
+}
+
+TEST_CASE("Oracle gets 64-bit integers as digits, and no DDL in half a transaction") {
+  fake f;
+  f.change([](fake_database& db) { db.name = "Oracle"; });
+  const auto c = f.source.acquire();
+  const auto transaction = c->begin();
+  c->execute("INSERT INTO a VALUES (?)", INT64_MIN);
+  CHECK(contains(f.log(), "bind -9223372036854775808 as 3;"));  // SQL_DECIMAL
+  CHECK(STATE_OF(c->execute("DROP TABLE a")) == "25001");
+}
+
+TEST_CASE("an error that follows a result counts against its transaction") {
+  fake f;
+  const auto c = f.source.acquire();
+  CHECK(STATE_OF(c->query("INSERT LATER")) == "23000");
+  auto transaction = c->begin();
+  auto rows = c->query("SELECT LATER");
+  CHECK(rows.next());
+  CHECK(STATE_OF(rows.next()) == "23000");
+  CHECK(STATE_OF(transaction.commit()) == "40000");
 }
 
 TEST_CASE("a password that a driver quotes is masked") {

@@ -5,9 +5,13 @@ namespace {
 
 std::string isolation_of(database db, const odbc::lease& c) {
   const auto name = c->query_value<std::string>(
-      db.pick("SELECT 'serializable'", "SHOW transaction_isolation", "SELECT @@tx_isolation"));
+      db.pick("SELECT 'serializable'", "SHOW transaction_isolation",
+              on_mysql() ? "SELECT @@transaction_isolation" : "SELECT @@tx_isolation"));
   return odbc::detail::replace_all(odbc::detail::lower(name), "-", " ");
 }
+
+// MySQL shows the tests' user no variables, so what other code or a procedure did is unknown.
+bool lost_sight(database db, bool opaque) { return db == mariadb && on_mysql() && opaque; }
 
 bool can_write(const odbc::lease& c, const table& t) {
   try {
@@ -52,7 +56,9 @@ TEST_CASE("a return rolls back, however the transaction began") {
   CHECK(t.ids(*next).empty());
   next->execute(t.insert(), 2);
   CHECK(t.ids() == "2");
-  CHECK(source.stats().created == 1);
+  const bool set_a_variable = db == mariadb && (contains(how, "attribute") || how == "exception");
+  CHECK(source.stats().created ==
+        (set_a_variable || lost_sight(db, contains(how, "native")) ? 2 : 1));
 }
 
 TEST_CASE("a textual COMMIT with autocommit off does not switch it on for the next borrower") {
@@ -106,14 +112,14 @@ TEST_CASE("a return restores the isolation level") {
     }
     CHECK(isolation_of(db, c) == "serializable");
   }
-  CHECK(source.stats().created == 1);
+  CHECK(source.stats().created == (db == mariadb && how != "setter" ? 2 : 1));
 }
 
 TEST_CASE("a return restores the server's own default isolation, whatever the driver assumes") {
-  mariadb_server().sql("SET GLOBAL tx_isolation = 'READ-COMMITTED'");
-  odbc::data_source source{mariadb.address(), {.max_size = 1}};
+  mariadb_server().sql("SET GLOBAL TRANSACTION ISOLATION LEVEL READ COMMITTED");
+  odbc::data_source source{mariadb.address(), {.max_size = 1}, {.keep_session = true}};
   auto c = source.acquire();
-  mariadb_server().sql("SET GLOBAL tx_isolation = DEFAULT");
+  mariadb_server().sql("SET GLOBAL TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   CHECK(set_natively(c->native_handle(), SQL_ATTR_TXN_ISOLATION, SQL_TXN_SERIALIZABLE));
   c.release();
   CHECK(isolation_of(mariadb, source.acquire()) == "read committed");
@@ -135,11 +141,11 @@ TEST_CASE("read_only refuses writes, and a return restores it") {
   CHECK(source.stats().created == 1);
 }
 
-TEST_CASE("a return restores the catalog, and cached statements follow it") {
+TEST_CASE("a return restores the catalog, and statements follow it") {
   const bool by_text = GENERATE(false, true);
   mariadb_server().sql(
-      "CREATE OR REPLACE TABLE app.place SELECT 'app' AS name;"
-      "CREATE OR REPLACE TABLE other.place SELECT 'other' AS name");
+      "DROP TABLE IF EXISTS app.place, other.place; CREATE TABLE app.place SELECT 'app' AS name;"
+      "CREATE TABLE other.place SELECT 'other' AS name");
   odbc::data_source source{mariadb.address(), {.max_size = 1}, {.catalog = "other"}};
   for (int loan = 0; loan < 2; ++loan) {
     const auto c = source.acquire();
@@ -147,7 +153,7 @@ TEST_CASE("a return restores the catalog, and cached statements follow it") {
     by_text ? static_cast<void>(c->execute("USE app")) : c->set_catalog("app");
     CHECK(c->query_value<std::string>("SELECT name FROM place") == "app");
   }
-  CHECK(source.stats().created == 1);
+  CHECK(source.stats().created == (by_text ? 2 : 1));
 }
 
 TEST_CASE("a connection whose settings cannot be restored is replaced") {
@@ -204,7 +210,7 @@ TEST_CASE("init_sql runs once, and reset_sql after each loan that used the conne
   CHECK(t.ids() == "1 2");
   static_cast<void>(source.acquire()->native_handle());
   source.acquire().release();
-  CHECK(t.ids() == "1 2 2");
+  CHECK(t.ids() == (lost_sight(db, true) ? "1 1 2 2" : "1 2 2"));
 }
 
 TEST_CASE("DISCARD ALL as reset_sql keeps the settings of the adapter and of the driver") {
@@ -212,7 +218,8 @@ TEST_CASE("DISCARD ALL as reset_sql keeps the settings of the adapter and of the
                            {.max_size = 1},
                            {.autocommit = false,
                             .isolation = odbc::isolation::serializable,
-                            .reset_sql = {"DISCARD ALL"}}};
+                            .reset_sql = {"DISCARD ALL"},
+                            .keep_session = GENERATE(false, true)}};
   const char* const digits = "SELECT current_setting(?)";
   const auto before = source.acquire()->query_value<std::string>(digits, "extra_float_digits");
   for (int loan = 0; loan < 2; ++loan) {
@@ -240,8 +247,10 @@ TEST_CASE("neither a probe nor a return leaves a session idle in a transaction")
 TEST_CASE("query_timeout ends a slow statement, and the connection goes on") {
   FOR_EACH_SERVER;
   odbc::connection c{db.address(), {.query_timeout = 300ms}};
-  CHECK(STATE_OF(c.query(db.pick("", "SELECT pg_sleep(60)", "SELECT SLEEP(60)"))) ==
-        db.pick("", "57014", "HY018"));
+  // MySQL reports no error if all that it interrupts is a lone SLEEP.
+  const char* const slow = "SELECT 1 FROM (SELECT 1 UNION SELECT 2) t WHERE SLEEP(60) = 0";
+  const auto error = error_of([&] { return c.query(db.pick("", "SELECT pg_sleep(60)", slow)); });
+  CHECK(error.state() == db.pick("", "57014", on_mysql() ? "HY000" : "HY018"));
   CHECK(c.query_value<int>("SELECT 1") == 1);
 }
 

@@ -1,3 +1,5 @@
+#include <future>
+#include <random>
 #include <thread>
 
 #include "databases.hpp"
@@ -71,9 +73,8 @@ TEST_CASE("an error in a later statement of a batch is not lost") {
 
 TEST_CASE("results can be open together, even of one statement") {
   FOR_EACH_DATABASE;
-  const std::size_t cache = GENERATE(0U, 1U, 32U);
   table t{db};
-  odbc::connection c{db.address(), {.statement_cache = cache}};
+  odbc::connection c{db.address()};
   const odbc::statement insert = c.prepare(t.insert());
   for (int id = 1; id <= 3; ++id) insert.execute(id);
   const odbc::statement from = c.prepare(t("SELECT id FROM @ WHERE id >= ? ORDER BY id"));
@@ -93,30 +94,137 @@ TEST_CASE("one SQL text takes values of different types") {
   CHECK(c.query_value<std::string>("SELECT ?", 1.5) == "1.5");
   CHECK(c.query_value<std::string>("SELECT ?", "one") == "one");
   CHECK(c.query_value<std::string>("SELECT ?", INT64_MAX) == "9223372036854775807");
+  const odbc::statement echo = c.prepare("SELECT ?");
+  CHECK(echo.query(1).begin()->get<std::string>(0) == "1");
+  CHECK(echo.query(1.5).begin()->get<std::string>(0) == "1.5");
+  CHECK(echo.query("one").begin()->get<std::string>(0) == "one");
 }
 
-TEST_CASE("a statement is prepared once for all loans of its connection") {
-  odbc::data_source source{postgresql.address(), {.max_size = 1}};
-  const char* const age = "SELECT prepare_time FROM pg_prepared_statements WHERE statement LIKE ?";
-  CHECK(source.acquire()->query_value<int>("SELECT 40 + ?", 1) == 41);
-  const auto first = source.acquire()->query_value<std::string>(age, "SELECT 40%");
-  CHECK(source.acquire()->query_value<int>("SELECT 40 + ?", 2) == 42);
+TEST_CASE("a statement is prepared once for its loan, and leaves nothing to the next") {
+  odbc::data_source source{postgresql.address(), {.max_size = 1}, {.keep_session = true}};
+  auto c = source.acquire();
+  CHECK(c->query_value<int>("SELECT 40 + ?", 1) == 41);
+  CHECK(prepared_on_postgresql(*c, "SELECT 40%") == 0);
+  const odbc::statement sum = c->prepare("SELECT 40 + ?");
+  for (int i = 0; i < 3; ++i) CHECK(sum.query(i).begin()->get<int>(0) == 40 + i);
+  CHECK(c->query_value<int>("SELECT generic_plans + custom_plans FROM pg_prepared_statements") ==
+        3);
+  c.release();
+  CHECK(prepared_on_postgresql(*(c = source.acquire()), "%") == 0);
+}
+
+TEST_CASE("a value is stored whole after its column changes type") {
+  FOR_EACH_SERVER;
+  table t{db, db.pick("", "id REAL", "id FLOAT")};
+  odbc::data_source source{db.address(), {.max_size = 1}};
   const auto c = source.acquire();
-  CHECK(prepared_on_postgresql(*c, "SELECT 40%") == 1);
-  CHECK(c->query_value<std::string>(age, "SELECT 40%") == first);
+  const odbc::statement insert = c->prepare(t.insert());
+  insert.execute("1");
+  c->execute(
+      t(db.pick("", "ALTER TABLE @ ALTER id TYPE BIGINT", "ALTER TABLE @ MODIFY id BIGINT")));
+  insert.execute("123456789");
+  c->execute(t.insert(), "123456791");
+  CHECK(t.ids() == "1 123456789 123456791");
 }
 
-TEST_CASE("the cache keeps only the statements used last") {
-  odbc::connection c{postgresql.address(), {.statement_cache = 3}};
-  for (int i = 10; i < 20; ++i) {
-    CHECK(c.query_value<int>("SELECT 7 * ?", i) == 7 * i);
-    CHECK(c.query_value<int>("SELECT " + std::to_string(i) + " + ?", 1) == i + 1);
+TEST_CASE("a procedure that fails after its commit runs once") {
+  table t{postgresql, "id INTEGER"};
+  t.outside.execute(
+      t("CREATE PROCEDURE @(n int) LANGUAGE plpgsql AS $$BEGIN INSERT INTO @ VALUES "
+        "(n); COMMIT; IF n = 2 THEN RAISE feature_not_supported; END IF; END$$"));
+  t.outside.execute(t("CALL @(?)"), 1);
+  CHECK(STATE_OF(t.outside.execute(t("CALL @(?)"), 2)) == "0A000");
+  CHECK(t.ids() == "1 2");
+}
+
+TEST_CASE("the count is of this statement's rows, however it begins") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  CHECK(t.outside.execute(t("/* it's {two}; or? */ INSERT INTO @ VALUES (?), (2)"), 1) == 2);
+  CHECK(t.outside.execute(t("CREATE INDEX @_index ON @ (id)")) == 0);
+  if (db == mariadb && !on_mysql()) return;  // MariaDB has no WITH before an UPDATE.
+  const std::string claim =
+      t("WITH n AS (SELECT 1 AS id) UPDATE @ SET id = 7 WHERE id IN "
+        "(SELECT id FROM n)");
+  CHECK(t.outside.execute(claim) == 1);
+  CHECK(t.outside.execute(claim) == 0);
+}
+
+TEST_CASE("COPY through the client is refused in any spelling") {
+  odbc::connection c{postgresql.address()};
+  c.execute("CREATE TEMP TABLE sink (a text)");
+  for (const char* sql :
+       {"COPY sink FROM STDIN", "copy (SELECT 1) to stdout", "SELECT ';'; CoPy sink FROM/**/stdin",
+        "/* /* ' */ */ COPY sink TO -- x\r STDOUT", "SELECT $a$'$a$, E'\\''; COPY sink TO STDOUT",
+        "SELECT 1 AS a$b$; COPY sink TO STDIN; SELECT 1 AS c$b$", "COPY\"sink\"TO STDOUT"}) {
+    CAPTURE(sql);
+    CHECK(STATE_OF(c.execute(sql)) == "HYC00");
+    CHECK(STATE_OF(c.prepare(sql).query()) == "HYC00");
   }
-  CHECK(prepared_on_postgresql(c, "SELECT 1_ +%") == 2);
-  CHECK(prepared_on_postgresql(c, "SELECT 7 *%") == 1);
+  CHECK(c.execute("INSERT INTO sink VALUES ('COPY sink TO STDOUT') -- COPY sink TO STDOUT") == 1);
+  c.execute("SET standard_conforming_strings = off");
+  CHECK(STATE_OF(c.execute("SELECT '\\''; COPY sink TO STDOUT; --'")) == "HYC00");
 }
 
-TEST_CASE("a cached statement follows a change of its table") {
+TEST_CASE("MariaDB's driver is kept from splitting a statement") {
+  table t{mariadb, "id INTEGER"};
+  odbc::connection c{mariadb.address() + GENERATE("", ";OPTION=67108864")};
+  const std::string create = on_mysql() ? "/* a; b */ create" : "/* a; b */ create OR REPLACE";
+  for (const char* rest :
+       {" TRIGGER @ BEFORE INSERT ON @ FOR EACH ROW BEGIN SET NEW.id = 1; SET NEW.id = 2; END",
+        " PROCEDURE @() BEGIN INSERT INTO @ VALUES (0); SELECT id FROM @; END",
+        " EVENT @ ON SCHEDULE EVERY 1 DAY DISABLE DO BEGIN DO 1; SELECT 2; END;"}) {
+    c.execute(create + t(rest));
+  }
+  CHECK(c.query_value<int>(t("{call @()}")) == 2);
+  if (!on_mysql()) CHECK(c.query_value<int>("IF 1 THEN SELECT 3; SELECT 4; END IF") == 3);
+  for (const char* sql : {"SELECT(5)", "(SELECT 5)", "/*!40000 SELECT 5 */", "SELECT 5; -- a b"}) {
+    CHECK(c.query_value<int>(sql) == 5);
+  }
+  c.execute(t("OPTIMIZE TABLE @"));
+  c.execute("SET NAMES utf8mb4");
+  CHECK(STATE_OF(c.execute("SET NAMES latin1")) == "HYC00");
+  if (c.address().get("OPTION")) {
+    CHECK(c.execute(t("INSERT INTO @ VALUES (?); INSERT INTO @ VALUES (?)"), 1, 2) == 2);
+    CHECK(c.execute(t("DELETE FROM @; DROP EVENT @")) == 3);
+  } else {
+    CHECK(STATE_OF(c.execute("SELECT 1 + 1; SELECT 2 + 2")) == "42000");
+  }
+  CHECK(std::async(std::launch::async, [&] { return c.query_value<int>("SELECT 1"); }).get() == 1);
+}
+
+TEST_CASE("no mixture of SQL's punctuation crashes, hangs or derails a connection") {
+  FOR_EACH_DATABASE;
+  const char* const pieces[] = {
+      "SELECT", "select 1", "CALL", "BEGIN", "END", "COMMIT", "CREATE", "TRIGGER", "SET",   "WITH",
+      "COPY",   "VALUES",   ";",    ";",     "(",   ")",      "{",      "}",       "{fn",   "{d",
+      "'",      "\"",       "`",    "[",     "$$",  "\\",     "?",      "--",      "#",     "\n",
+      "/*",     "*/",       "/*!",  "x",     "1",   ",",      "é",      "@",       "{call", "="};
+  std::mt19937 random{3};
+  odbc::data_source source{db.address(), {.max_size = 1}, {.keep_session = true}};
+  for (int round = 0; round < 1500; ++round) {
+    std::string sql;
+    for (auto n = 1 + random() % 7; n > 0; --n) {
+      sql += pieces[random() % std::size(pieces)] + std::string(random() % 4 == 0 ? "" : " ");
+    }
+    CAPTURE(sql);
+    const auto c = source.acquire();
+    const std::vector<odbc::parameter> values(random() % 3 / 2, 1);
+    try {
+      round % 2 == 0 ? static_cast<void>(c->execute(sql, values)) : c->query(sql, values).close();
+    } catch (const odbc::sql_error&) {
+    }
+    c->rollback();
+    REQUIRE(c->query_value<int>("SELECT 7") == 7);
+  }
+  const std::string nested = "SELECT " + std::string(100'000, '{');
+  CHECK(STATE_OF(source.acquire()->execute(nested)) == "42000");
+  CHECK(std::async(std::launch::async, [&] {
+          return source.acquire()->execute("SELECT 1");
+        }).wait_for(30s) == std::future_status::ready);
+}
+
+TEST_CASE("a query follows a change of its table") {
   FOR_EACH_DATABASE;
   table t{db};
   t.outside.execute(t.insert(), 1);
@@ -136,11 +244,12 @@ TEST_CASE("a cached statement follows a change of its table") {
   CHECK(rows.get<int>("extra") == 6);
 }
 
-TEST_CASE("a cached statement survives a DEALLOCATE") {
+TEST_CASE("a prepared statement survives a DEALLOCATE") {
   odbc::connection c{postgresql.address()};
-  CHECK(c.query_value<int>("SELECT 1 + ?", 1) == 2);
+  const odbc::statement sum = c.prepare("SELECT 1 + ?");
+  CHECK(sum.query(1).begin()->get<int>(0) == 2);
   c.execute("DEALLOCATE ALL");
-  CHECK(c.query_value<int>("SELECT 1 + ?", 2) == 3);
+  CHECK(sum.query(2).begin()->get<int>(0) == 3);
 }
 
 TEST_CASE("what outlives its lease throws, and leaves the next borrower alone") {

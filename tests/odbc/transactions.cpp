@@ -1,3 +1,4 @@
+#include <functional>
 #include <future>
 
 #include "databases.hpp"
@@ -115,6 +116,167 @@ TEST_CASE("an inner transaction cannot hide the loss of the outer one") {
   }
   CHECK(STATE_OF(c.execute(t.insert(), 2)) == "25000");
   CHECK(STATE_OF(outer.commit()) == "40000");
+}
+
+TEST_CASE("an error inside a textual BEGIN keeps all of it from being committed") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  odbc::connection c{db.address()};
+  const std::string begin =
+      GENERATE("begin", "/* start */ BEGIN;", "other spelling", "inside a batch");
+  CAPTURE(begin);
+  if (begin == "other spelling") {
+    c.execute(db.pick("SAVEPOINT a", "START TRANSACTION", "SET autocommit = 0"));
+  } else if (begin == "inside a batch") {
+    c.execute(db.pick("SAVEPOINT a; RELEASE a; BEGIN", "SELECT 1; BEGIN", "/*!40000 BEGIN */"));
+  } else {
+    c.execute(begin);
+  }
+  c.execute(t.insert(), 1);
+  CHECK_THROWS_AS(c.execute(t.insert(), 1), odbc::sql_error);
+  CHECK(STATE_OF(c.execute(t.insert(), 2)) == "25000");
+  CHECK(STATE_OF(c.execute("COMMIT")) == "40000");
+  CHECK(t.ids(c).empty());
+
+  for (const std::string& sql : {std::string("BEGIN"), t("INSERT INTO @ VALUES (3)")}) {
+    if (sql != "BEGIN" || begin != "other spelling" || db != mariadb) c.execute(sql);
+  }
+  c.execute("SAVEPOINT mine");
+  CHECK_THROWS_AS(c.execute(t.insert(), 3), odbc::sql_error);
+  c.execute("ROLLBACK TO SAVEPOINT mine");
+  CHECK(t.ids().empty());
+  c.execute("COMMIT");
+  CHECK(t.ids() == "3");
+}
+
+TEST_CASE("a script that fails between its BEGIN and its COMMIT leaves nothing") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  odbc::connection c{db.address() + (db == mariadb ? ";OPTION=67108864" : "")};
+  const std::string script = t("BEGIN; INSERT INTO @ VALUES (1); INSERT INTO @ VALUES ($); COMMIT");
+  CHECK_THROWS_AS(c.execute(odbc::detail::replace_all(script, "$", "1")), odbc::sql_error);
+  CHECK(t.ids(c).empty());
+  c.execute(odbc::detail::replace_all(script, "$", "2"));
+  CHECK(t.ids() == "1 2");
+}
+
+TEST_CASE("after a textual COMMIT with autocommit off, work is still not committed") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  odbc::connection c{db.address(), {.autocommit = false}};
+  c.execute(t.insert(), 1);
+  c.execute(db == sqlite ? "COMMIT; SAVEPOINT a; RELEASE a" : "COMMIT");
+  c.execute(t.insert(), 2);
+  CHECK(t.ids() == "1");
+}
+
+TEST_CASE("SQL text cannot end a guard's transaction") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  odbc::connection c{db.address()};
+  for (const char* sql : {"COMMIT", "rollback", "BEGIN"}) {
+    auto transaction = c.begin();
+    c.execute(t.insert(), 1);
+    CHECK(STATE_OF(c.execute(sql)) == "25001");
+    CHECK(STATE_OF(transaction.commit()) == "40000");
+  }
+  CHECK(t.ids().empty());
+}
+
+TEST_CASE("a statement that would commit half of a transaction is refused") {
+  table t{mariadb};
+  odbc::connection c{mariadb.address()};
+  for (const char* sql : {"CREATE TABLE @_more (a INT)", "truncate @", "SET autocommit = 1",
+                          "LOCK TABLES @ WRITE", "/*!40000 ALTER TABLE @ DISABLE KEYS */"}) {
+    const auto transaction = c.begin();
+    c.execute(t.insert(), 1);
+    c.execute(t("CREATE TEMPORARY TABLE IF NOT EXISTS @_scratch (a INT)"));
+    CHECK(STATE_OF(c.execute(t(sql))) == "25001");
+  }
+  c.execute("BEGIN");
+  c.execute(t("CREATE TABLE @_more (a INT)"));
+  c.execute(t.insert(), 2);
+  c.execute("ROLLBACK");
+  c.execute(t.insert(), 3);
+  CHECK(t.ids() == "3");
+}
+
+TEST_CASE("a commit throws if a procedure or other code has rolled its work back") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  odbc::connection c{db.address()};
+  auto transaction = c.begin();
+  c.execute(t.insert(), 1);
+  CHECK(run_natively(c.native_handle(), "ROLLBACK"));
+  CHECK(STATE_OF(transaction.commit()) == "40000");
+  if (db != mariadb) return;
+  c.execute(t("CREATE PROCEDURE @() ROLLBACK"));
+  auto second = c.begin();
+  c.execute(t.insert(), 1);
+  CHECK(STATE_OF(c.execute(t("CALL @()"))) == "40000");
+  CHECK(STATE_OF(second.commit()) == "40000");
+}
+
+TEST_CASE("an error after a procedure's rows is thrown by the query") {
+  table t{mariadb};
+  odbc::connection c{mariadb.address()};
+  c.execute(
+      t("CREATE PROCEDURE @(fails INT) BEGIN INSERT INTO @ VALUES (1); SELECT 'a', NULL; "
+        "SELECT 'b'; IF fails THEN SIGNAL SQLSTATE '45000'; END IF; END"));
+  auto failing = c.begin();
+  CHECK(STATE_OF(c.query(t("CALL @(?)"), 1)) == "45000");
+  CHECK(STATE_OF(failing.commit()) == "40000");
+  CHECK(t.ids().empty());
+
+  auto working = c.begin();
+  auto rows = c.query(t("CALL @(?)"), 0);
+  working.commit();
+  REQUIRE(rows.next());
+  CHECK((rows.get<std::string>(0) == "a" && rows.is_null(1) && !rows.next()));
+  CHECK(t.ids() == "1");
+}
+
+TEST_CASE("an error in the middle of a fetch counts against its transaction") {
+  table t{postgresql};
+  odbc::connection c{postgresql.address() + ";UseDeclareFetch=1;Fetch=10"};
+  auto transaction = c.begin();
+  c.execute(t.insert(), 1);
+  auto rows = c.query("SELECT 1 / (50 - n) FROM generate_series(1, 99) n");
+  CHECK(rows.next());
+  CHECK_THROWS_AS(
+      [&] {
+        while (rows.next()) continue;
+      }(),
+      odbc::sql_error);
+  CHECK(STATE_OF(transaction.commit()) == "40000");
+  CHECK(t.ids().empty());
+}
+
+TEST_CASE("an inner guard survives any error, and the outer one none") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  odbc::connection c{db.address() + (db == postgresql ? ";Protocol=7.4-1" : "")};
+  const std::function<void()> errors[] = {
+      [&] { c.execute("nonsense here"); },
+      [&] { c.query("SELECT nothing FROM nowhere WHERE 1 = ?", 1).close(); },
+      [&] { c.prepare("SELECT nothing FROM nowhere WHERE 1 = ?").execute(1); },
+      [&] { c.prepare(t.insert()).execute(1); },
+      [&] { c.execute(t.insert(), 8, 9); },
+      [&] { c.execute(t.insert(), UINT64_MAX); },
+      [&] { c.execute(""); },
+      [&] { c.execute("COMMIT"); }};
+  for (const auto& fail : errors) {
+    CAPTURE(&fail - errors);
+    auto outer = c.begin();
+    c.execute(t.insert(), 1);
+    {
+      const auto inner = c.begin();
+      CHECK_THROWS_AS(fail(), odbc::sql_error);
+    }
+    CHECK(t.ids(c) == "1");
+    CHECK_THROWS_AS(fail(), odbc::sql_error);
+    CHECK(STATE_OF(outer.commit()) == "40000");
+  }
 }
 
 TEST_CASE("neither begin nor a setter commits a transaction that SQL text began") {

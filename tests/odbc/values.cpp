@@ -1,7 +1,9 @@
+#include <clocale>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 #include <random>
+#include <set>
 
 #include "databases.hpp"
 
@@ -13,6 +15,21 @@ T stored_and_read(database db, const char* column_type, const T& value) {
   t.outside.execute(t.insert(), value);
   return t.outside.query_value<T>(t("SELECT v FROM @"));
 }
+
+// Gives the process a decimal comma, as a program does that follows its user's locale.
+class comma_locale {
+ public:
+  explicit comma_locale(bool wanted) {
+    if (!wanted) return;
+    static const servers::temp_folder folder;
+    static const std::string made =
+        servers::run({"localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder / "comma"});
+    ::setenv("LOCPATH", folder.path().c_str(), 1);
+    REQUIRE(std::setlocale(LC_NUMERIC, "comma") != nullptr);
+    ::unsetenv("LOCPATH");
+  }
+  ~comma_locale() { std::setlocale(LC_NUMERIC, "C"); }
+};
 
 // Around the sizes of the adapter's buffers, in an order that makes them grow and be reused.
 constexpr std::size_t lengths[] = {0,    1,     62,    63, 64,        65, 5, 79,    80,    81,
@@ -36,6 +53,8 @@ TEST_CASE("an int parameter can be the argument of a function") {
   FOR_EACH_DATABASE;
   odbc::connection c{db.address()};
   CHECK(c.query_value<std::string>("SELECT substr('lendpool', ?)", 5) == "pool");
+  CHECK(c.query_value<std::string>("SELECT substr('lendpool', ?)", std::size_t{5}) == "pool");
+  CHECK(stored_and_read(db, "BOOLEAN", 1) == 1);
 }
 
 TEST_CASE("doubles are stored exactly, and read as exactly as the driver gives them") {
@@ -208,6 +227,117 @@ TEST_CASE("NULL is not an empty or a zero value") {
   CHECK(rows.get<std::optional<int>>(0) == 0);
   CHECK(rows.get<std::string>(1).empty());
   CHECK(rows.get<odbc::bytes>(2).empty());
+}
+
+TEST_CASE("a parameter owns its text and bytes") {
+  std::vector<odbc::parameter> values;
+  for (std::size_t length : {0U, 3U, 100U}) {
+    const std::string text(length, 'a');
+    values.emplace_back(text + 'b');
+    values.emplace_back(text);
+    values.emplace_back(std::optional{odbc::bytes(length, std::byte{7})});
+  }
+  const std::vector<odbc::parameter> copies = std::exchange(values, {});
+  odbc::connection c{sqlite.address()};
+  auto rows = c.query("SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?", copies);
+  REQUIRE(rows.next());
+  CHECK(rows.get<std::string>(1).empty());
+  CHECK(rows.get<std::string>(3) == "aaab");
+  CHECK(rows.get<std::string>(7) == std::string(100, 'a'));
+  CHECK(rows.get<odbc::bytes>(8) == odbc::bytes(100, std::byte{7}));
+  CHECK(c.query_value<std::string>("SELECT ?", copies[3]) == "aaab");
+}
+
+TEST_CASE("each column type gives back the text that was stored, in any locale") {
+  FOR_EACH_DATABASE;
+  // Each line is a type, and values that the database itself writes in this way.
+  const char* const types = db.pick(
+      "INTEGER|-9223372036854775808\nREAL|1.5|1.0e-300\nNUMERIC|19.99\nTEXT|1,5\nBOOLEAN|1\n"
+      "DATE|0044-03-15|soon\nTIME|25:00\nTIMESTAMP|2025-10-26T00:30:00.123456789+02:00\nJSON|[1]",
+      "int2|-32768\nint8|9223372036854775807\nfloat4|1.2345678|NaN\noid|4294967295\nbool|1|0\n"
+      "float8|0.30000000000000004|-Infinity\nnumeric|19.990|123456789012345678901234567890.5\n"
+      "money|$1,234.50\nchar(4)|ab  \nvarchar|1,5\nname|é\nbit(3)|101\nvarbit|1\n"
+      "date|2024-02-29|0001-01-01|9999-12-31|infinity|-infinity\ntime|24:00:00|01:02:03.00001\n"
+      "timetz|01:02:03+05:30\ninterval|1 year 2 days -00:00:01.5\n"
+      "timestamp|2020-01-01 01:02:03.000001|9999-12-31 23:59:59|0044-03-15 01:02:03 BC|infinity\n"
+      "timestamptz|2025-10-26 00:30:00.5+00|0044-03-15 01:02:03+00 BC|-infinity\n"
+      "uuid|a82e511d-8410-4efd-a32e-1fd1138a2d23\njson|{\"a\":  1.5}\njsonb|[1.5, null]\n"
+      "xml|<a>é</a>\ninet|::1\ncidr|10.0.0.0/8\nmacaddr|08:00:2b:01:02:03\npoint|(1.5,2)\n"
+      "float8[]|{1.5,NULL}\ntimestamptz[]|{\"2025-10-26 00:30:00+00\"}\nnumrange|[1.5,2)\n"
+      "tsvector|'a' 'b'\npg_lsn|16/B374D848",
+      "TINYINT|-128\nMEDIUMINT|8388607\nBIGINT UNSIGNED|18446744073709551615\nYEAR|2155\n"
+      "FLOAT|1.2345678|16777216|1e-30\nDOUBLE|0.30000000000000004\nVARCHAR(9)|1,5 \nCHAR(4)|é\n"
+      "DECIMAL(40,2)|123456789012345678901234567890.50\nDATE|1000-01-01|9999-12-31\n"
+      "TIME(3)|-838:59:58.500|00:00:00.001\nDATETIME(6)|2020-01-01 01:02:03.000010\n"
+      "TIMESTAMP|2038-01-01 00:00:00\nENUM('a','1')|1\nSET('a','b')|a,b\nJSON|[1.5, \"é\"]\n"
+      "VARBINARY(4)|ab\nMEDIUMTEXT|é");
+  const comma_locale locale{GENERATE(false, true)};
+  for (std::string_view line : odbc::detail::split(types, "\n")) {
+    table t{db, "v " + std::string(odbc::detail::take_until(line, "|"))};
+    for (const std::string_view text : odbc::detail::split(line, "|")) {
+      CAPTURE(text);
+      t.outside.execute(t("DELETE FROM @"));
+      // Enough rows for a fetch in blocks.
+      const odbc::statement insert = t.outside.prepare(t.insert());
+      for (int i = 0; i < 20; ++i)
+        i % 2 == 0 ? insert.execute(text) : t.outside.execute(t.insert(), text);
+      std::set<std::string> seen;
+      for (const odbc::row& row : t.outside.query(t("SELECT v FROM @"))) {
+        seen.insert(row.get<std::string>(0));
+      }
+      CHECK(seen == std::set{std::string(text)});
+    }
+  }
+  CHECK(stored_and_read(db, "DOUBLE PRECISION", 1.5) == 1.5);
+  CHECK(stored_and_read(db, "DECIMAL(9, 2)", 1.25) == 1.25);
+  CHECK(stored_and_read(db, "FLOAT4", 1.2345678F) == 1.2345678F);
+}
+
+TEST_CASE("a timestamptz keeps its offset in any time zone") {
+  const std::string how = GENERATE("init_sql", "SET", "set_config");
+  odbc::sql_options sql;
+  if (how == "init_sql") sql.init_sql = {"SET TimeZone = 'Europe/Berlin'"};
+  odbc::data_source source{postgresql.address(), {.max_size = 1}, sql};
+  table t{postgresql, "at timestamptz"};
+  auto c = source.acquire();
+  CHECK(c->query_value<int>("SELECT 1") == 1);
+  if (how == "SET") c->execute("SET TIME ZONE 'Europe/Berlin'");
+  if (how == "set_config") c->execute("SELECT set_config('TimeZone', 'Europe/Berlin', false)");
+  // The clocks go back, so both are half past two.
+  CHECK(c->query_value<std::string>(t("INSERT INTO @ VALUES (?) RETURNING at"),
+                                    "2025-10-26 00:30Z") == "2025-10-26 02:30:00+02");
+  const auto later = c->prepare(t("SELECT ?, at + '1 hour' AS \"a\"\"b\" FROM @; -- done"));
+  CHECK(later.query(1).begin()->get<std::string>("a\"b") == "2025-10-26 02:30:00+01");
+  CHECK(STATE_OF(c->query_value<std::string>(t("SELECT at FROM @; SELECT 1"))) == "22007");
+  c.release();
+  CHECK(source.acquire()->query_value<std::string>(t("SELECT at FROM @")) ==
+        (how == "init_sql" ? "2025-10-26 02:30:00+02" : "2025-10-26 00:30:00+00"));
+}
+
+TEST_CASE("a value that the driver has changed is an error") {
+  odbc::connection c{postgresql.address()};
+  CHECK(STATE_OF(c.query_value<std::string>("SELECT '12345-01-02'::date")) == "22007");
+  CHECK(STATE_OF(c.query_value<std::string>("SELECT '12345-01-02'::timestamp")) == "22007");
+  c.execute(
+      "CREATE OR REPLACE FUNCTION travel() RETURNS timestamptz LANGUAGE plpgsql AS "
+      "$$BEGIN SET TimeZone = 'Asia/Tokyo'; RETURN now(); END$$");
+  odbc::connection other{postgresql.address()};
+  CHECK(STATE_OF(other.query_value<std::string>("SELECT travel()")) == "22007");
+
+  table t{mariadb, "flags BIT(8)"};
+  t.outside.execute(t.insert(), int{'7'});
+  CHECK(STATE_OF(t.outside.query_value<int>(t("SELECT flags FROM @"))) == "22018");
+  CHECK(t.outside.query_value<int>(t("SELECT flags + 0 FROM @")) == '7');
+  CHECK(t.outside.query_value<odbc::bytes>(t("SELECT flags FROM @")) ==
+        odbc::bytes{std::byte{'7'}});
+}
+
+TEST_CASE("an integer is not rounded to fit a double") {
+  FOR_EACH_DATABASE;
+  odbc::connection c{db.address()};
+  CHECK(STATE_OF(c.query_value<double>("SELECT 9007199254740993")) == "22003");
+  CHECK(STATE_OF(c.query_value<float>("SELECT -16777217")) == "22003");
+  CHECK(c.query_value<double>("SELECT -9007199254740994") == -9007199254740994.0);
 }
 
 TEST_CASE("a value that does not fit its type is an error") {

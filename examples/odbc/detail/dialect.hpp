@@ -8,9 +8,10 @@
 
 namespace lendpool::odbc::detail {
 
+/// A driver. MariaDB's also serves MySQL.
 enum class product { other, sqlite, postgresql, mariadb };
 
-/// From the name of a driver, of its library or of a database.
+/// From the name of a driver or of its library.
 inline product product_named(std::string_view name) {
   const std::string text = lower(name.substr(name.rfind('/') + 1));
   if (holds(text, "sqlite")) return product::sqlite;
@@ -21,16 +22,30 @@ inline product product_named(std::string_view name) {
 
 /// The defaults describe a driver that does as ODBC says. `$` stands for a value.
 struct dialect {
+  std::string_view validation_query = "SELECT 1";
   /// Begins a transaction. Empty: switch autocommit off.
   std::string_view begin{};
   /// Ends a transaction that SQL text began. Empty: `SQLEndTran` does.
   std::string_view rollback = "ROLLBACK";
+  std::string_view savepoint = "SAVEPOINT $", rollback_to = "ROLLBACK TO SAVEPOINT $", release{};
+  /// Starts the transaction, if a savepoint cannot be its first statement.
+  std::string_view before_savepoint{};
   /// These stand in for ODBC attributes that the driver accepts and ignores.
-  std::string_view read_only{}, read_write{}, isolation{}, schema{}, query_timeout_ms{};
-  /// Gives one text, which after `restore` is SQL that brings the session's settings back.
-  std::string_view snapshot{}, restore{};
+  std::string_view read_only{}, read_write{}, isolation{}, query_timeout_ms{};
+  /// Gives SQL that brings back the settings of this moment.
+  std::string_view snapshot{};
   /// Gives 1 if text crosses the connection as UTF-8, and what to do if it does not.
   std::string_view speaks_utf8{}, utf8_advice{};
+  /// Gives 1 if the server takes writes.
+  std::string_view takes_writes{};
+  /// Gives the name and the value of each of the session's user variables.
+  std::string_view user_variables{};
+  /// DDL commits the open transaction.
+  bool commits_ddl = false;
+  /// Text must be bound as `SQL_WVARCHAR`, or it is cut down to the database's code page.
+  bool binds_wide_text = false;
+  /// The driver has no `SQL_C_SBIGINT`.
+  bool binds_integers_as_text = false;
 };
 
 // IMMEDIATE, since two transactions that read and then write would wait for each other. The
@@ -38,34 +53,27 @@ struct dialect {
 inline constexpr dialect sqlite_dialect{
     .begin = "BEGIN IMMEDIATE",
     .rollback = "SAVEPOINT lendpool; ROLLBACK",
+    .release = "RELEASE SAVEPOINT $",
     .read_only = "PRAGMA query_only = 1",
     .read_write = "PRAGMA query_only = 0",
-    .snapshot = "PRAGMA query_only",
-    .restore = "PRAGMA query_only = ",
+    .snapshot = "SELECT 'PRAGMA query_only = ' || query_only FROM pragma_query_only",
 };
 
-// Switching autocommit off would commit an open transaction. The last three settings in the
-// snapshot are the driver's own, which DISCARD ALL and RESET ALL wipe.
+// Switching autocommit off would commit an open transaction. A lone ROLLBACK would put a warning
+// in the server's log whenever there is none.
 inline constexpr dialect postgresql_dialect{
     .begin = "BEGIN",
-    .rollback = "",
+    .rollback = "BEGIN; ROLLBACK",
+    .release = "RELEASE SAVEPOINT $",
     .read_only = "SET default_transaction_read_only = on",
     .read_write = "SET default_transaction_read_only = off",
     .isolation = "SET default_transaction_isolation = '$'",
-    .schema = "SELECT set_config('search_path', ?, false)",
     .query_timeout_ms = "SET statement_timeout = $",
     .snapshot =
-        "SELECT format('set_config(''role'', %L, false), "
-        "set_config(''default_transaction_isolation'', %L, false), "
-        "set_config(''default_transaction_read_only'', %L, false), "
-        "set_config(''search_path'', %L, false), set_config(''statement_timeout'', %L, false), "
-        "set_config(''client_encoding'', %L, false), set_config(''DateStyle'', %L, false), "
-        "set_config(''extra_float_digits'', %L, false)', current_setting('role'), "
-        "current_setting('default_transaction_isolation'), "
-        "current_setting('default_transaction_read_only'), current_setting('search_path'), "
-        "current_setting('statement_timeout'), current_setting('client_encoding'), "
-        "current_setting('DateStyle'), current_setting('extra_float_digits'))",
-    .restore = "SELECT ",
+        "SELECT 'RESET default_transaction_isolation; RESET default_transaction_read_only; "
+        "RESET statement_timeout; SELECT ' || coalesce(string_agg(format("
+        "'pg_catalog.set_config(%L, %L, false)', name, setting), ', '), '1') "
+        "FROM pg_settings WHERE source = 'session' AND name NOT LIKE 'transaction%'",
     // With no locale the driver picks SQL_ASCII and passes bytes through, so that one can be
     // changed behind its back. ConnSettings would do too, but the driver then leaks on each
     // connect.
@@ -74,41 +82,66 @@ inline constexpr dialect postgresql_dialect{
         "WHEN 'SQL_ASCII' THEN set_config('client_encoding', 'UTF8', false) "
         "ELSE current_setting('client_encoding') END",
     .utf8_advice = "put \"set client_encoding to 'UTF8'\" in its ConnSettings",
+    .takes_writes = "SELECT current_setting('transaction_read_only') = 'off'",
 };
 
-inline constexpr dialect mariadb_dialect{
-    .rollback = "",
-    .read_only = "SET SESSION TRANSACTION READ ONLY",
-    .read_write = "SET SESSION TRANSACTION READ WRITE",
-    .query_timeout_ms = "SET SESSION max_statement_time = $ / 1000",
-    .snapshot =
-        "SELECT CONCAT('tx_isolation = ', QUOTE(@@tx_isolation), ', tx_read_only = ', "
-        "@@tx_read_only + 0, ', max_statement_time = ', @@max_statement_time)",
-    .restore = "SET SESSION ",
-    .speaks_utf8 = "SELECT @@character_set_client = 'utf8mb4'",
-    .utf8_advice = "give it CHARSET=utf8mb4",
-};
-
-inline constexpr dialect standard_dialect{};
-
-inline const dialect& dialect_of(product database) {
-  switch (database) {
-    case product::sqlite: return sqlite_dialect;
-    case product::postgresql: return postgresql_dialect;
-    case product::mariadb: return mariadb_dialect;
-    default: return standard_dialect;
-  }
+inline dialect mysql_dialect(bool is_mariadb) {
+  dialect sql{
+      .rollback = "",
+      .release = "RELEASE SAVEPOINT $",
+      .read_only = "SET SESSION TRANSACTION READ ONLY",
+      .read_write = "SET SESSION TRANSACTION READ WRITE",
+      .isolation = "SET SESSION TRANSACTION ISOLATION LEVEL $",
+      .query_timeout_ms = "SET SESSION max_execution_time = $",
+      .snapshot =
+          "SELECT CONCAT('SET SESSION transaction_isolation = ', QUOTE(@@transaction_isolation), "
+          "', transaction_read_only = ', @@transaction_read_only + 0)",
+      .speaks_utf8 =
+          "SELECT @@character_set_client = 'utf8mb4' AND @@character_set_results = 'utf8mb4'",
+      .utf8_advice = "give it CHARSET=utf8mb4, and no other character set in init_sql",
+      .takes_writes = "SELECT CONCAT(@@read_only + 0, @@innodb_read_only + 0) = '00'",
+      .user_variables =
+          "SELECT variable_name, variable_value FROM performance_schema.user_variables_by_thread "
+          "WHERE thread_id = PS_CURRENT_THREAD_ID()",
+      .commits_ddl = true};
+  if (!is_mariadb) return sql;
+  sql.query_timeout_ms = "SET SESSION max_statement_time = $ / 1000";
+  sql.snapshot =
+      "SELECT CONCAT('SET SESSION tx_isolation = ', QUOTE(@@tx_isolation), "
+      "', tx_read_only = ', @@tx_read_only + 0)";
+  sql.user_variables =
+      "SELECT variable_name, variable_value FROM information_schema.user_variables";
+  return sql;
 }
 
-/// The cheapest query that the database of this `SQL_DBMS_NAME` accepts.
-inline std::string_view validation_query_for(std::string_view database_name) {
+/// `database_name` is the driver's `SQL_DBMS_NAME`.
+inline dialect dialect_of(product driver, std::string_view database_name) {
   const std::string name = lower(database_name);
-  if (name.starts_with("oracle")) return "SELECT 1 FROM DUAL";
-  if (name.starts_with("db2")) return "SELECT 1 FROM SYSIBM.SYSDUMMY1";
-  if (name.starts_with("firebird")) return "SELECT 1 FROM RDB$DATABASE";
-  if (name.starts_with("informix")) return "SELECT 1 FROM systables WHERE tabid = 1";
-  if (name.starts_with("hdb")) return "SELECT 1 FROM DUMMY";
-  return "SELECT 1";
+  if (driver == product::sqlite) return sqlite_dialect;
+  if (driver == product::postgresql) return postgresql_dialect;
+  if (driver == product::mariadb) return mysql_dialect(holds(name, "mariadb"));
+  if (holds(name, "sql server")) {
+    return {.savepoint = "SAVE TRANSACTION $",
+            .rollback_to = "ROLLBACK TRANSACTION $",
+            .before_savepoint = "SELECT TOP 0 1 FROM sys.objects",
+            .binds_wide_text = true};
+  }
+  if (name.starts_with("oracle")) {
+    return {.validation_query = "SELECT 1 FROM DUAL",
+            .commits_ddl = true,
+            .binds_integers_as_text = true};
+  }
+  if (holds_any(name, {"mysql", "mariadb"})) return {.commits_ddl = true};
+  if (name.starts_with("db2")) return {"SELECT 1 FROM SYSIBM.SYSDUMMY1"};
+  if (name.starts_with("firebird")) return {"SELECT 1 FROM RDB$DATABASE"};
+  if (name.starts_with("informix")) return {"SELECT 1 FROM systables WHERE tabid = 1"};
+  if (name.starts_with("hdb")) return {"SELECT 1 FROM DUMMY"};
+  return {};
+}
+
+/// A statement of a dialect, with `value` for its `$`.
+inline std::string with_value(std::string_view statement, std::string_view value) {
+  return replace_all(std::string(statement), "$", value);
 }
 
 }  // namespace lendpool::odbc::detail

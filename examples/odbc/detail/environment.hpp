@@ -6,6 +6,7 @@
 #include <sqlext.h>
 
 #include <array>
+#include <clocale>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -42,31 +43,38 @@ class environment {
   SQLHENV handle_ = SQL_NULL_HENV;
 };
 
-/// The name of the driver of a configured data source, or nothing.
-inline std::string driver_of_dsn(std::string_view dsn) {
-  const environment own;  // The position in the list belongs to the handle.
-  std::array<char, 512> name{}, driver{};
-  SQLSMALLINT length = 0;
-  while (SQL_SUCCEEDED(SQLDataSources(own.handle(), SQL_FETCH_NEXT, sql_chars(name.data()),
-                                      name.size(), &length, sql_chars(driver.data()), driver.size(),
-                                      &length))) {
-    if (lower(name.data()) == lower(dsn)) return driver.data();
+/// While this lives, the calling thread has the C locale. Drivers write and read numbers with the
+/// locale's decimal mark, which may be a comma.
+class c_locale_scope {
+ public:
+  explicit c_locale_scope(bool wanted) noexcept {
+    static const locale_t c_locale = ::newlocale(LC_ALL_MASK, "C", locale_t{});
+    if (wanted) before_ = ::uselocale(c_locale);
   }
-  return {};
-}
+  c_locale_scope(const c_locale_scope&) = delete;
+  c_locale_scope& operator=(const c_locale_scope&) = delete;
+  ~c_locale_scope() { ::uselocale(before_); }
 
-/// With unixODBC's pooling on, closing a connection keeps it, and hands it out again as new, open
-/// transaction included. unixODBC ignores `SQL_ATTR_CONNECTION_POOLING`, and only its installer
-/// library can read the setting.
-inline void refuse_driver_manager_pooling() {
+ private:
+  locale_t before_{};  // With none, `uselocale` changes nothing.
+};
+
+/// A value from one of unixODBC's files, which only its installer library can read. It is empty
+/// with another driver manager.
+inline std::string ini_value(const char* file, const std::string& section, const char* key) {
   static void* const installer = ::dlopen("libodbcinst.so.2", RTLD_LAZY | RTLD_LOCAL);
   using reader = int (*)(const char*, const char*, const char*, char*, int, const char*);
   const auto read = reinterpret_cast<reader>(
       installer != nullptr ? ::dlsym(installer, "SQLGetPrivateProfileString") : nullptr);
-  if (read == nullptr) return;  // Another driver manager, which pools only when asked to.
-  std::array<char, 16> value{};
-  read("ODBC", "Pooling", "0", value.data(), value.size(), "ODBCINST.INI");
-  const std::string pooling = lower(value.data());
+  std::array<char, 4096> value{};
+  if (read != nullptr) read(section.c_str(), key, "", value.data(), value.size(), file);
+  return value.data();
+}
+
+/// With unixODBC's pooling on, closing a connection keeps it, and hands it out again as new, open
+/// transaction included. unixODBC ignores `SQL_ATTR_CONNECTION_POOLING`.
+inline void refuse_driver_manager_pooling() {
+  const std::string pooling = lower(ini_value("ODBCINST.INI", "ODBC", "Pooling"));
   if (pooling.starts_with('1') || pooling.starts_with('y') || pooling.starts_with("on")) {
     throw sql_error("HY000",
                     "unixODBC's own pooling is on, and would bring discarded connections back: set "

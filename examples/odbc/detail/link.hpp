@@ -2,11 +2,13 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "../sql_error.hpp"
 #include "dialect.hpp"
@@ -20,7 +22,7 @@ enum class health { sound, suspect, broken };
 inline bool is_fatal(std::string_view state, SQLINTEGER native_code, product driver) {
   // MariaDB's driver reports a lost connection as HY000, HY001 or 70100 from some calls.
   if (driver == product::mariadb) {
-    for (const int lost : {1053, 1927, 2006, 2013, 5013, 5014}) {
+    for (const int lost : {1053, 1927, 2006, 2013, 4031, 5013, 5014}) {
       if (native_code == lost) return true;
     }
   }
@@ -46,16 +48,27 @@ class link {
     if (!SQL_SUCCEEDED(code)) fail("connecting to " + address_.describe());
     connected_ = true;
     driver_ = product_named(info_text(SQL_DRIVER_NAME));
+    sql_ = dialect_of(driver_, info_text(SQL_DBMS_NAME));
+    if (driver_ == product::other) query_timeout_seconds_ = to.query_timeout_seconds;
     constexpr SQLUINTEGER anywhere = SQL_GD_BOUND | SQL_GD_ANY_COLUMN | SQL_GD_ANY_ORDER;
     reads_bound_columns_ = (info<SQLUINTEGER>(SQL_GETDATA_EXTENSIONS) & anywhere) == anywhere;
   }
   link(const link&) = delete;
   link& operator=(const link&) = delete;
-  ~link() { disconnect(); }
+
+  /// Disconnects before anything else, since every other call may wait for a silent server.
+  ~link() {
+    if (SQL_SUCCEEDED(SQLDisconnect(handle()))) return;
+    // SQLite refuses while a statement is prepared or a transaction is open.
+    free_statements();
+    end_transaction(SQL_ROLLBACK);
+    SQLDisconnect(handle());
+  }
 
   SQLHDBC handle() const noexcept { return handle_.get(); }
   const connection_string& address() const noexcept { return address_; }
   product driver() const noexcept { return driver_; }
+  const dialect& sql() const noexcept { return sql_; }
   /// Whether `SQLGetData` can read a value that was too long for its bound buffer.
   bool reads_bound_columns() const noexcept { return reads_bound_columns_; }
   health state() const noexcept { return health_; }
@@ -65,10 +78,40 @@ class link {
     if (!broken()) health_ = health::sound;
   }
 
-  /// Success also frees every statement handle.
-  bool disconnect() noexcept {
-    if (connected_ && SQL_SUCCEEDED(SQLDisconnect(handle()))) connected_ = false;
-    return !connected_;
+  SQLHSTMT new_statement() {
+    statements_.reserve(statements_.size() + 1);
+    SQLHSTMT made = SQL_NULL_HSTMT;
+    check(SQLAllocHandle(SQL_HANDLE_STMT, handle(), &made), "making a statement");
+    statements_.push_back(made);
+    if (query_timeout_seconds_ != 0 &&
+        SQLSetStmtAttr(made, SQL_ATTR_QUERY_TIMEOUT, sql_value(query_timeout_seconds_), 0) !=
+            SQL_SUCCESS) {
+      throw sql_error("HYC00", "this driver does not take the query_timeout");
+    }
+    return made;
+  }
+
+  /// Freeing may talk to the server, so a broken link leaves its statements to the disconnect.
+  void free_statement(SQLHSTMT statement) noexcept {
+    if (broken()) return;
+    std::erase(statements_, statement);
+    SQLFreeHandle(SQL_HANDLE_STMT, statement);
+  }
+
+  void free_statements() noexcept {
+    for (const SQLHSTMT statement : statements_) SQLFreeHandle(SQL_HANDLE_STMT, statement);
+    statements_.clear();
+  }
+
+  SQLRETURN end_transaction(SQLSMALLINT how) noexcept {
+    if (driver_ == product::sqlite && how == SQL_ROLLBACK && !autocommit()) {
+      // SQL text may have ended the driver's transaction, and the driver must have one to end.
+      SQLHSTMT opener = SQL_NULL_HSTMT;
+      SQLAllocHandle(SQL_HANDLE_STMT, handle(), &opener);
+      SQLExecDirect(opener, sql_chars("SAVEPOINT lendpool"), SQL_NTS);
+      SQLFreeHandle(SQL_HANDLE_STMT, opener);
+    }
+    return SQLEndTran(SQL_HANDLE_DBC, handle(), how);
   }
 
   /// Throws what the driver says of the last call, on `statement` or else on the connection.
@@ -96,11 +139,18 @@ class link {
   void set(SQLINTEGER attribute, SQLULEN value, const char* name) {
     const SQLRETURN code = SQLSetConnectAttr(handle(), attribute, sql_value(value), 0);
     if (!SQL_SUCCEEDED(code)) fail(std::string("setting ") + name);
+    if (attribute == SQL_ATTR_AUTOCOMMIT || attribute == SQL_ATTR_TXN_ISOLATION) count_own_change();
   }
+
+  /// The commands with which the adapter itself has changed the session. MariaDB and MySQL count
+  /// all such commands, so the difference is the borrower's.
+  std::int64_t own_changes() const noexcept { return own_changes_; }
+  void count_own_change() noexcept { ++own_changes_; }
 
   bool autocommit() const noexcept { return get(SQL_ATTR_AUTOCOMMIT) != SQL_AUTOCOMMIT_OFF; }
   /// A change may commit an open transaction.
   void set_autocommit(bool on) {
+    if (on == autocommit()) return;
     set(SQL_ATTR_AUTOCOMMIT, on ? SQL_AUTOCOMMIT_ON : SQL_AUTOCOMMIT_OFF, "autocommit");
   }
 
@@ -111,6 +161,16 @@ class link {
     const SQLRETURN code =
         SQLGetConnectAttr(handle(), SQL_ATTR_CURRENT_CATALOG, name.data(), name.size(), &length);
     return SQL_SUCCEEDED(code) ? name.data() : "";
+  }
+
+  void set_catalog(const std::string& name) {
+    if (catalog() == name) return;
+    if (holds_nul(name)) throw sql_error("3D000", "the catalog's name holds a NUL character");
+    check(SQLSetConnectAttr(handle(), SQL_ATTR_CURRENT_CATALOG, sql_chars(name.c_str()), SQL_NTS),
+          "setting catalog");
+    count_own_change();
+    if (lower(catalog()) == lower(name)) return;
+    throw sql_error("HYC00", "this driver cannot change catalog: name it in the connection string");
   }
 
   std::string info_text(SQLUSMALLINT what) const {
@@ -163,7 +223,8 @@ class link {
     }
     if (fatal || known_dead()) mark_broken();
     // A closed peer can show as a plain HY000. SQLite has no peer, and no other SQLSTATE.
-    if (!broken() && first_state == "HY000" && driver_ != product::sqlite) {
+    // A refused write (25006) may mean that the server has become a standby.
+    if (!broken() && is_one_of(first_state, {"HY000", "25006"}) && driver_ != product::sqlite) {
       health_ = health::suspect;
     }
     if (said.empty()) said = "the driver gives no reason";
@@ -175,6 +236,10 @@ class link {
   connection_string address_;
   std::unique_ptr<void, free_handle> handle_;
   product driver_;
+  dialect sql_;
+  std::vector<SQLHSTMT> statements_;  // Those not yet freed.
+  std::uint32_t query_timeout_seconds_ = 0;
+  std::int64_t own_changes_ = 0;
   health health_ = health::sound;
   bool connected_ = false;
   bool reads_bound_columns_ = false;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <string_view>
 
@@ -24,19 +25,35 @@ inline std::uint32_t whole_seconds(duration limit) {
   return (whole_milliseconds(limit) + 999) / 1000;
 }
 
+/// The value that the driver will use for a key: the string's, or else that of its DSN.
+inline std::string setting_of(const connection_string& text, const char* key) {
+  if (const auto own = text.get(key)) return *own;
+  const auto dsn = text.get("DSN");
+  return dsn ? ini_value("ODBC.INI", *dsn, key) : "";
+}
+
+/// Whether MariaDB's driver has this bit in its `OPTION` key.
+inline bool has_option(const connection_string& text, unsigned long bit) {
+  const std::string bits = setting_of(text, text.get("OPTION") ? "OPTION" : "OPTIONS");
+  return (std::strtoul(bits.c_str(), nullptr, 10) & bit) != 0;
+}
+inline constexpr unsigned long auto_reconnect_option = 1UL << 22, batches_option = 1UL << 26;
+
 /// Adds an option for libpq. One that the string already has comes later, and so wins.
 inline void add_pqopt(connection_string& text, std::string_view name, const std::string& value) {
   const std::string quoted = replace_all(replace_all(value, "\\", "\\\\"), "'", "\\'");
-  text.set("pqopt", std::string(name) + "='" + quoted + "' " + text.get("pqopt").value_or(""));
+  text.set("pqopt", std::string(name) + "='" + quoted + "' " + setting_of(text, "pqopt"));
 }
 
 struct login {
   connection_string text;
   /// For `SQL_ATTR_LOGIN_TIMEOUT`. 0 leaves it unset.
   std::uint32_t timeout_seconds = 0;
+  /// For `SQL_ATTR_QUERY_TIMEOUT`, on the drivers that get it that way.
+  std::uint32_t query_timeout_seconds = 0;
 };
 
-/// Keys that the user's string already has are left as they are.
+/// Keys that the user's string already has are left as they are, unless they break transactions.
 inline login make_login(connection_string text, const sql_options& sql) {
   const auto add = [&](std::string_view key, const std::string& value) {
     if (!text.get(key)) text.set(key, value);
@@ -53,14 +70,25 @@ inline login make_login(connection_string text, const sql_options& sql) {
       throw sql_error("08001", "the connection string needs a Database for SQLite");
     }
     add_limit("Timeout", whole_milliseconds(sql.query_timeout));
+    // With NoTXN the driver would commit each statement, though autocommit is off.
+    if (!sql.autocommit) text.set("NoTXN", "0");
   } else if (text.driver() == product::mariadb) {
+    if (has_option(text, auto_reconnect_option) ||
+        !is_one_of(setting_of(text, "AUTO_RECONNECT"), {"", "0"})) {
+      throw sql_error("08001",
+                      "the connection string has AUTO_RECONNECT, which loses the session's "
+                      "settings: remove it, since the pool reconnects");
+    }
     add("CHARSET", "utf8mb4");  // Otherwise it follows the locale.
     add_limit("CONN_TIMEOUT", timeout);
     add_limit("READ_TIMEOUT", network);
     add_limit("WRITE_TIMEOUT", network);
   } else if (text.driver() == product::postgresql) {
-    // A DSN may have a pqopt of its own, which this would replace.
-    if (!text.get("DSN")) add_pqopt(text, "client_encoding", "UTF8");
+    // Otherwise the driver answers an error with a rollback of its own, of one statement or all.
+    text.set("Protocol", "7.4-0");
+    add_pqopt(text, "client_encoding", "UTF8");
+    // Where the server finds this name shows whether there is a pooler in between.
+    add_pqopt(text, "fallback_application_name", "lendpool");
     // The connect fails if the two differ.
     if (holds(text.get("pqopt").value_or(""), "connect_timeout")) timeout = 0;
     if (network != 0) {
@@ -72,7 +100,7 @@ inline login make_login(connection_string text, const sql_options& sql) {
       add_pqopt(text, "keepalives_count", "2");
     }
   }
-  return {std::move(text), timeout};
+  return {std::move(text), timeout, whole_seconds(sql.query_timeout)};
 }
 
 }  // namespace lendpool::odbc::detail

@@ -33,6 +33,13 @@ inline bool is_one_of(std::string_view text, std::initializer_list<std::string_v
   return std::find(words.begin(), words.end(), text) != words.end();
 }
 
+/// Letters, digits, `_`, and the bytes of characters beyond ASCII.
+inline bool is_word_character(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return byte >= 0x80 || c == '_' || (c >= '0' && c <= '9') ||
+         ((byte | ' ') >= 'a' && (byte | ' ') <= 'z');
+}
+
 inline bool is_number(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
@@ -64,6 +71,11 @@ inline std::string replace_all(std::string text, std::string_view from, std::str
     text.replace(at, from.size(), to);
   }
   return text;
+}
+
+/// `text` between two of `mark`, as SQL quotes a name or a string.
+inline std::string in_quotes(const std::string& text, const std::string& mark) {
+  return mark + replace_all(text, mark, mark + mark) + mark;
 }
 
 /// The byte that the first two characters spell in hexadecimal, or -1.

@@ -1,14 +1,16 @@
 // From a fetched value to the type that the caller asks for: exactly, or with an error.
 #pragma once
 
+#include <array>
 #include <charconv>
 #include <concepts>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "../parameter.hpp"
 #include "fetcher.hpp"
+#include "parameter.hpp"
 
 namespace lendpool::odbc::detail {
 
@@ -25,13 +27,35 @@ concept optional_value =
   throw sql_error(state, "column \"" + c.name + "\" " + problem);
 }
 
+// A float or a double cannot hold every long integer.
+template <std::floating_point Real>
+void require_exact_integer(const cell& c, Real number) {
+  const std::string_view text = c.value;
+  if (text.size() <= std::numeric_limits<Real>::digits10 || c.is_floating) return;
+  if (!is_number(text.substr(text.starts_with('-') ? 1 : 0))) return;
+  std::array<char, 320> digits;
+  const auto written =
+      std::to_chars(digits.begin(), digits.end(), number, std::chars_format::fixed, 0);
+  if (!text.ends_with(std::string_view{digits.data(), written.ptr})) {
+    refuse_value(c, "22003", "holds an integer that this type would round");
+  }
+}
+
 template <class Number>
 Number to_number(const cell& c) {
   const std::string_view text = c.value;
+  if (c.quirk == column_quirk::bits) {
+    // A BIT column gives bytes, but an expression on it may give digits under the same type.
+    if (text.size() == 1 && (text[0] & ~1) == 0) return text[0] == 0 ? Number{0} : Number{1};
+    refuse_value(c, "22018", "is a BIT: read it as bytes, or add 0 to it in SQL");
+  }
   const char* const end = text.data() + text.size();
   Number number{};
   const auto [stop, error] = std::from_chars(text.data(), end, number);
-  if (error == std::errc{} && stop == end) return number;
+  if (error == std::errc{} && stop == end) {
+    if constexpr (std::floating_point<Number>) require_exact_integer(c, number);
+    return number;
+  }
   if (error == std::errc::result_out_of_range) refuse_value(c, "22003", "does not fit this type");
   // A NUMERIC with a scale, or a SQLite REAL, may hold a whole number.
   const std::string_view rest{stop, static_cast<std::size_t>(end - stop)};
@@ -44,16 +68,15 @@ Number to_number(const cell& c) {
 
 inline bool to_bool(const cell& c) {
   using namespace std::string_view_literals;
-  // The last of each is MariaDB's BIT.
+  if (c.quirk == column_quirk::bits) return to_number<int>(c) == 1;
   if (is_one_of(c.value, {"1", "t", "true", "\1"})) return true;
   if (is_one_of(c.value, {"0", "f", "false", "\0"sv})) return false;
   refuse_value(c, "22018", "does not hold a bool");
 }
 
-// Outside a BLOB column, SQLite's driver spells a blob as X'00FF'.
-inline bytes to_bytes(const cell& c, bool spells_blobs) {
+inline bytes to_bytes(const cell& c) {
   const std::string_view text = c.value;
-  if (spells_blobs && c.c_type == SQL_C_CHAR && text.starts_with("X'") && text.ends_with('\'')) {
+  if (c.quirk == column_quirk::spelt_blobs && text.starts_with("X'") && text.ends_with('\'')) {
     bytes decoded;
     for (std::size_t at = 2; hex_byte(text.substr(at)) >= 0; at += 2) {
       decoded.push_back(static_cast<std::byte>(hex_byte(text.substr(at))));
@@ -65,11 +88,12 @@ inline bytes to_bytes(const cell& c, bool spells_blobs) {
 }
 
 template <plain_value T>
-T convert(const cell& c, bool spells_blobs) {
+T convert(const cell& c) {
+  if (c.damaged) refuse_value(c, "22007", "holds a value that the driver changes: cast it to text");
   if constexpr (std::same_as<T, bool>) {
     return to_bool(c);
   } else if constexpr (std::same_as<T, bytes>) {
-    return to_bytes(c, spells_blobs);
+    return to_bytes(c);
   } else if constexpr (std::is_arithmetic_v<T>) {
     return to_number<T>(c);
   } else {

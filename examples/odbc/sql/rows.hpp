@@ -9,14 +9,16 @@
 #include <string_view>
 #include <utility>
 
-#include "detail/conversions.hpp"
-#include "detail/executor.hpp"
-#include "detail/loan.hpp"
-#include "parameter.hpp"
+#include "conversions.hpp"
+#include "cursor.hpp"
+#include "loan.hpp"
+#include "transactions.hpp"
 
 namespace lendpool::odbc {
 
-class connection;
+namespace detail {
+class executor;
+}
 
 /// What a column can be read as. Only an optional can take NULL. A `std::string_view` is valid
 /// until the next row.
@@ -31,10 +33,10 @@ class row {
   T get(std::size_t column) const {
     const detail::cell& c = value_at(column);
     if constexpr (detail::optional_value<T>) {
-      return c.is_null() ? T{} : T{detail::convert<typename T::value_type>(c, spells_blobs_)};
+      return c.is_null() ? T{} : T{detail::convert<typename T::value_type>(c)};
     } else {
       if (c.is_null()) detail::refuse_value(c, "22002", "is NULL: read it as a std::optional");
-      return detail::convert<T>(c, spells_blobs_);
+      return detail::convert<T>(c);
     }
   }
 
@@ -44,18 +46,18 @@ class row {
   }
 
   bool is_null(std::size_t column) const { return value_at(column).is_null(); }
-  std::size_t columns() const noexcept { return result_.cells.size(); }
+  std::size_t columns() const noexcept { return result_ ? result_->cells().size() : 0; }
   const std::string& column_name(std::size_t column) const { return cell_at(column).name; }
 
   /// The first column with this name, or failing that with this name in another letter case.
   std::size_t column_named(std::string_view name) const {
     for (std::size_t i = 0; i < columns(); ++i) {
-      if (result_.cells[i].name == name) return i;
+      if (cell_at(i).name == name) return i;
     }
     std::string known;
     for (std::size_t i = 0; i < columns(); ++i) {
-      if (detail::lower(result_.cells[i].name) == detail::lower(name)) return i;
-      known += (i == 0 ? "" : ", ") + result_.cells[i].name;
+      if (detail::lower(cell_at(i).name) == detail::lower(name)) return i;
+      known += (i == 0 ? "" : ", ") + cell_at(i).name;
     }
     throw sql_error("42S22", "there is no column \"" + std::string(name) + "\", only " + known);
   }
@@ -63,8 +65,8 @@ class row {
  private:
   friend class rows;
 
-  row(std::shared_ptr<detail::loan> loan, detail::open_result result, bool spells_blobs) noexcept
-      : loan_(std::move(loan)), result_(std::move(result)), spells_blobs_(spells_blobs) {}
+  row(std::shared_ptr<detail::loan> loan, std::shared_ptr<detail::cursor> result) noexcept
+      : loan_(std::move(loan)), result_(std::move(result)) {}
   row(row&&) noexcept = default;
   row& operator=(row&&) noexcept = default;
 
@@ -74,7 +76,7 @@ class row {
   }
 
   const detail::cell& cell_at(std::size_t column) const {
-    if (column < columns()) return result_.cells[column];
+    if (column < columns()) return result_->cells()[column];
     throw sql_error("07009", "there is no column " + std::to_string(column) + ": the result has " +
                                  std::to_string(columns()) + ", counted from 0");
   }
@@ -86,8 +88,7 @@ class row {
   }
 
   std::shared_ptr<detail::loan> loan_;
-  detail::open_result result_;
-  bool spells_blobs_;
+  std::shared_ptr<detail::cursor> result_;
   bool on_row_ = false;
 };
 
@@ -98,7 +99,7 @@ class [[nodiscard]] rows : public row {
   rows(rows&&) noexcept = default;
   rows& operator=(rows other) noexcept {
     close();
-    db_ = other.db_;
+    transactions_ = other.transactions_;
     ended_ = other.ended_;
     row::operator=(std::move(other));
     return *this;
@@ -108,14 +109,16 @@ class [[nodiscard]] rows : public row {
   /// Moves to the next row, at first to the first. False if there is none.
   bool next() {
     on_row_ = false;
-    on_row_ = loan().use([this] { return !ended_ && db_->fetch(result_); });
+    on_row_ = loan().use(
+        [this] { return !ended_ && transactions_->watch([this] { return result_->next(); }); });
     ended_ = !on_row_;
     return on_row_;
   }
 
   /// Frees the driver's copy of the result now.
   void close() noexcept {
-    if (loan_) loan_->use_if_running([this] { db_->close(result_); });
+    if (loan_) loan_->use_if_running([this] { result_->close(); });
+    result_.reset();
     loan_.reset();
   }
 
@@ -144,13 +147,13 @@ class [[nodiscard]] rows : public row {
   std::default_sentinel_t end() const noexcept { return {}; }
 
  private:
-  friend class connection;
+  friend class detail::executor;
 
-  rows(std::shared_ptr<detail::loan> loan, detail::executor& db, detail::open_result result)
-      : row(std::move(loan), std::move(result), db.link().driver() == detail::product::sqlite),
-        db_(&db) {}
+  rows(std::shared_ptr<detail::loan> loan, std::shared_ptr<detail::cursor> result,
+       detail::transactions& transactions)
+      : row(std::move(loan), std::move(result)), transactions_(&transactions) {}
 
-  detail::executor* db_;
+  detail::transactions* transactions_;
   bool ended_ = false;
 };
 

@@ -2,60 +2,29 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "link.hpp"
+#include "../detail/link.hpp"
+#include "cell.hpp"
 
 namespace lendpool::odbc::detail {
 
-/// One column of a result. All but binary ones are fetched as text, because the drivers' own
-/// conversions turn what is no number into 0 or NULL, and let integers wrap.
-struct cell {
-  std::string name;
-  SQLSMALLINT c_type = SQL_C_CHAR;
-  /// The current row's value, in `block` or in `whole`. Its data is null for NULL.
-  std::string_view value;
-
-  /// The driver fills these: `width` bytes and a length for each row.
-  std::vector<char> block;
-  std::vector<SQLLEN> lengths;
-  std::size_t width = 0, wanted_width = 64;
-  /// A value that did not fit.
-  std::vector<char> whole;
-
-  bool is_null() const noexcept { return value.data() == nullptr; }
-  /// Drivers end text with a NUL.
-  std::size_t terminator() const noexcept { return c_type == SQL_C_CHAR ? 1 : 0; }
-};
-
 class fetcher {
  public:
-  fetcher(link& owner, const SQLHSTMT& handle) : link_(owner), handle_(handle) {}
+  fetcher(link& owner, SQLHSTMT handle) : link_(owner), handle_(handle) {}
 
-  /// Describes the result that has just been made.
-  std::vector<cell> open() {
+  /// Describes the result that has just been made. It has no cells if it is only a count.
+  void open(std::vector<cell>& cells) {
     SQLSMALLINT count = 0;
     check(SQLNumResultCols(handle_, &count), "describing the result");
-    std::vector<cell> cells = std::move(spare_);
-    if (std::cmp_not_equal(cells.size(), count)) {
-      SQLFreeStmt(handle_, SQL_UNBIND);
-      cells.resize(static_cast<std::size_t>(count));
+    if (fetches_ > 0) SQLFreeStmt(handle_, SQL_UNBIND);
+    cells.clear();
+    for (SQLSMALLINT column = 1; column <= count; ++column) {
+      cells.push_back(describe_column(link_, handle_, static_cast<SQLUSMALLINT>(column)));
     }
-    SQLUSMALLINT column = 0;
-    for (cell& c : cells) describe(++column, c);
     fetches_ = row_ = rows_ = 0;
     needs_binding_ = true;
-    return cells;
-  }
-
-  /// Keeps the cells of a finished result for the next one, unless they have grown large.
-  void recycle(std::vector<cell> cells) noexcept {
-    const auto is_large = [](const cell& c) { return c.block.size() + c.whole.size() > 4096; };
-    if (std::none_of(cells.begin(), cells.end(), is_large)) spare_ = std::move(cells);
   }
 
   bool next(std::vector<cell>& cells) {
@@ -72,6 +41,9 @@ class fetcher {
       } else {
         read_whole(column, c, length);
       }
+      if (c.quirk != column_quirk::none && !c.is_null()) {
+        mend(c, [&] { return read_as_double(column); });
+      }
     }
     return true;
   }
@@ -84,23 +56,12 @@ class fetcher {
 
   void check(SQLRETURN code, const char* doing) { link_.check(code, doing, handle_); }
 
-  void describe(SQLUSMALLINT column, cell& c) {
-    std::array<char, 1024> name;
-    name[0] = '\0';
-    SQLSMALLINT length = 0, type = 0;
-    check(SQLDescribeCol(handle_, column, sql_chars(name.data()), name.size(), &length, &type,
-                         nullptr, nullptr, nullptr),
-          "describing the result");
-    c.name = name.data();
-    const bool binary = type == SQL_BINARY || type == SQL_VARBINARY || type == SQL_LONGVARBINARY;
-    c.c_type = binary ? SQL_C_BINARY : SQL_C_CHAR;
-  }
-
   bool fetch(std::vector<cell>& cells) {
     if (++fetches_ == single_fetches) needs_binding_ = true;
     if (needs_binding_ && link_.reads_bound_columns()) bind(cells);
     row_ = 0;
     rows_ = 1;
+    const c_locale_scope numbers{link_.driver() != product::other};
     const SQLRETURN code = SQLFetch(handle_);
     if (code == SQL_NO_DATA) return false;
     // In a block, the failure of one row is only a warning.
@@ -139,17 +100,34 @@ class fetcher {
     needs_binding_ = false;
   }
 
+  void read_part(SQLUSMALLINT column, SQLSMALLINT type, void* to, std::size_t size, SQLLEN& left) {
+    const c_locale_scope numbers{link_.driver() != product::other};
+    check(SQLGetData(handle_, column, type, to, static_cast<SQLLEN>(size), &left),
+          "reading a column");
+  }
+
+  void go_to_row_in_block() {
+    if (block_rows_ == 1) return;
+    check(SQLSetPos(handle_, row_ + 1, SQL_POSITION, SQL_LOCK_NO_CHANGE), "reading a column");
+  }
+
+  double read_as_double(SQLUSMALLINT column) {
+    double number = 0;
+    SQLLEN length = 0;
+    go_to_row_in_block();
+    read_part(column, SQL_C_DOUBLE, &number, sizeof number, length);
+    return number;
+  }
+
   // Reads a value from its start, in as many parts as it takes. `left` may be SQL_NO_TOTAL.
   void read_whole(SQLUSMALLINT column, cell& c, SQLLEN left) {
-    if (block_rows_ > 1) {
-      check(SQLSetPos(handle_, row_ + 1, SQL_POSITION, SQL_LOCK_NO_CHANGE), "reading a column");
-    }
+    go_to_row_in_block();
     for (std::size_t have = 0;;) {
-      const std::size_t room = left < 0 ? have + 256 : static_cast<std::size_t>(left);
+      std::size_t room = left < 0 ? have + 256 : static_cast<std::size_t>(left) + 4;
       if (c.whole.size() < have + room + 1) c.whole.resize(have + room + 1);
-      check(SQLGetData(handle_, column, c.c_type, &c.whole[have],
-                       static_cast<SQLLEN>(room + c.terminator()), &left),
-            "reading a column");
+      char* const part = &c.whole[have];
+      std::fill_n(part + room - 3, 4, '.');
+      read_part(column, c.c_type, part, room + c.terminator(), left);
       if (left == SQL_NULL_DATA) {
         c.value = {};
         return;
@@ -158,6 +136,9 @@ class fetcher {
         c.value = {c.whole.data(), have + static_cast<std::size_t>(left)};
         break;
       }
+      // A driver that cuts text between characters puts the terminator up to three bytes early.
+      const std::size_t shortest = room - 3;
+      while (c.terminator() != 0 && part[room] != '\0' && room > shortest) --room;
       have += room;
       if (left >= 0) left -= static_cast<SQLLEN>(room);
     }
@@ -169,8 +150,7 @@ class fetcher {
   }
 
   link& link_;
-  const SQLHSTMT& handle_;
-  std::vector<cell> spare_;
+  SQLHSTMT handle_;
   std::vector<SQLUSMALLINT> status_;
   std::size_t block_rows_ = 1;  // What the driver has been asked to fetch at once.
   std::size_t fetches_ = 0;
