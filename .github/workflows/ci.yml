@@ -36,12 +36,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        configuration: [standard-only, gcc-latest, clang, aarch64, windows]
+        configuration: [standard-only, gcc-latest, clang, aarch64, windows, mysql]
     steps:
       - uses: actions/checkout@v4
-      - if: matrix.configuration == 'gcc-latest'
+      - if: matrix.configuration == 'gcc-latest' || matrix.configuration == 'mysql'
         run: .ci/need-packages bzip2 ca-certificates
-      - if: matrix.configuration == 'gcc-latest'
+      - if: matrix.configuration == 'gcc-latest' || matrix.configuration == 'mysql'
         uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
