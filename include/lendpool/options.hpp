@@ -16,7 +16,7 @@ class time_source;
 
 /// Whether a new caller may take an object ahead of those who wait.
 enum class fairness {
-  bounded,  ///< A newcomer may overtake a waiter that is under 1 ms old, or already woken.
+  bounded,  ///< A newcomer may overtake a waiter for a short time, but no waiter starves.
   strict,   ///< First come, first served.
 };
 

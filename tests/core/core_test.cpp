@@ -94,6 +94,27 @@ TEST_CASE("long random runs of every kind of pool keep the rules") {
   CHECK(fault.empty());
 }
 
+TEST_CASE("while loans are short, one old waiter in 100 us is handed an object, unless strict") {
+  const bool strict = GENERATE(false, true);
+  const ticks loan = GENERATE(1'000, 20'000);
+  const ticks pause = GENERATE(0, 100'000);
+  CAPTURE(strict, loan, pause);
+  player p{{.max_size = 1, .strict = strict}};
+  for (const act step : {acquire, succeed, wake, acquire, acquire}) REQUIRE(p.play(step));
+  p.now += millisecond;
+  REQUIRE(p.play(release));
+  REQUIRE(p.callers.front().state == waiter_state::granted);
+
+  // The first waiter's thread wakes after the pause, and its loan begins.
+  p.now += pause;
+  REQUIRE(p.play(wake));
+  p.leases.front()->proven_at.set(p.now);
+  p.now += loan;
+  REQUIRE(p.play(release));
+  const bool handed_over = strict || loan == 20'000 || pause > 0;
+  CHECK(p.callers.front().state == (handed_over ? waiter_state::granted : waiter_state::woken));
+}
+
 // Traces that random runs reach only rarely.
 
 TEST_CASE("a strict waiter whose object was rejected recalls cached slots before it sleeps") {

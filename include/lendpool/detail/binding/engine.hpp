@@ -9,6 +9,7 @@
 #include "../../policy/eviction.hpp"
 #include "../../policy/factory.hpp"
 #include "../../policy/validator.hpp"
+#include "../platform/unwinding.hpp"
 #include "engine_base.hpp"
 #include "storage_adapter.hpp"
 
@@ -78,7 +79,7 @@ class engine : public engine_base {
         rt().reports.report_failure("reset", thrown, s.origin);
         return discard(rt(), s, destroy_reason::reset_failed);
       }
-    } else if (rarely(std::uncaught_exceptions() != 0)) {
+    } else if (rarely(is_unwinding())) {
       return discard(rt(), s, destroy_reason::exception);
     }
     if constexpr (has_evict) {

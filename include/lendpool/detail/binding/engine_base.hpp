@@ -25,7 +25,7 @@ struct attempt {
 ///
 /// An acquire reaches the engine only through virtual members. So a file that only borrows does not
 /// compile the core, and both ends of a loan run in the shared library that built the pool.
-class engine_base : public metrics_source, public lender, protected policy_hooks {
+class engine_base : public lender, public metrics_source, protected policy_hooks {
  public:
   runtime& rt() noexcept { return runtime_; }
 

@@ -28,7 +28,7 @@ class slot_stack {
 /// for a long time, on behalf of the pool. A closed shard is empty.
 class alignas(cache_line) shard {
  public:
-  enum class flag : std::uint8_t { closed, open, locked };
+  enum class flag : std::uint32_t { closed, open, locked };
 
   // Acquire order makes the last holder's writes visible: those to the stack, and to its objects.
 

@@ -9,6 +9,7 @@
 #include <memory>
 #include <new>
 #include <thread>
+#include <utility>
 
 #include "../support/assert.hpp"
 #include "../support/spin.hpp"
@@ -60,25 +61,30 @@ class shard_set {
     at(index).unlock();
   }
 
-  /// Takes one slot from any shard. With `refill`, also moves a batch to this thread's shard. Skips
-  /// the shards that are in use, so null does not prove that all are empty.
+  /// Takes one slot from any shard. With `refill`, the rest of that shard's slots move to this
+  /// thread's shard. It skips shards that stay in use, so null does not prove that all are empty.
   slot* steal(bool refill) noexcept {
     if (refill) open_own_shard();
-    const std::uint32_t own = thread_number() % size();
-    for (std::uint64_t left = open_; left != 0; left &= left - 1) {
-      shard& victim = at(lowest(left));
+    // Each steal starts one shard further on, so that no shard's slots are left out of use.
+    const int first = static_cast<int>(++steals_ % size());
+    for (std::uint64_t left = std::rotr(open_, first); left != 0; left &= left - 1) {
+      shard& victim = at((lowest(left) + static_cast<std::uint32_t>(first)) % most_shards);
       if (!spin_briefly([&] { return victim.try_lock() == shard::flag::open; })) continue;
       slot* s = victim.slots().pop();
-      if (s && refill) move_batch(victim, at(own));
+      if (s && refill) move_slots(victim, at(thread_number() % size()));
       victim.unlock();
       if (s) return leave_shards(*s);
     }
     return nullptr;
   }
 
+  /// Whether there have been so many steals since the last `close_all` that their cost matters.
+  bool steals_often() const noexcept { return steals_ >= 4096; }
+
   /// Closes every shard, and calls `take(slot&)` for each slot that was in one, the oldest first.
   template <class Take>
   void close_all(Take take) noexcept {
+    steals_ = 0;
     slot_stack oldest_on_top;
     // A holder may have been preempted. Spinning for it could keep it off the processor for ever.
     while (!spin_briefly([&] { return close_unused(oldest_on_top); })) {
@@ -116,7 +122,6 @@ class shard_set {
 
   /// The width of `open_`.
   static constexpr std::size_t most_shards = 64;
-  static constexpr int batch_size = 32;
 
   LENDPOOL_INLINE static std::uint32_t thread_number() noexcept {
     if (rarely(this_threads_shard == 0)) {
@@ -146,12 +151,10 @@ class shard_set {
     return open_ == 0;
   }
 
-  /// The caller holds `from`. Does nothing if `to` is in use, or is the same shard.
-  static void move_batch(shard& from, shard& to) noexcept {
+  /// The caller holds `from`. Does nothing unless `to` is another shard, and is free and empty.
+  static void move_slots(shard& from, shard& to) noexcept {
     if (from.slots().empty() || to.try_lock() != shard::flag::open) return;
-    for (int moved = 0; moved < batch_size && !from.slots().empty(); ++moved) {
-      to.slots().push(*from.slots().pop());
-    }
+    if (to.slots().empty()) std::swap(from.slots(), to.slots());
     to.unlock();
   }
 
@@ -172,6 +175,7 @@ class shard_set {
   atomic<std::uint32_t> mask_{0};
   /// A bit for each shard that is not closed.
   std::uint64_t open_ = 0;
+  std::uint64_t steals_ = 0;
   std::unique_ptr<block> newest_;
 };
 

@@ -44,7 +44,7 @@ class dispatcher {
     if (!p.waiters.empty()) {
       // The router may need this slot, and would never see an idle one in a pool that stays busy.
       if (p.router) review_routes(p, now);
-      lending_.serve_waiters(p, now, true);
+      lending_.serve_waiters(p, now, p.wakes.wakes_extra_waiter(now));
     }
     dispatch(p, now);
   }

@@ -17,7 +17,7 @@ class inventory {
       : rules_(rules), status_(status), capacity_(slots), jobs_(jobs), schedule_(timers) {}
 
   /// Makes a slot that has come back idle, or retires it.
-  LENDPOOL_NOINLINE void put(slot& s, ticks now) noexcept {
+  void put(slot& s, ticks now) noexcept {
     if (s.borrower_stop.stop_possible()) s.borrower_stop = std::stop_source{std::nostopstate};
     s.is.leak_reported = s.is.sorted = s.brand_new = false;
     if (retire_if_unfit(s, now)) return;
@@ -119,9 +119,9 @@ class inventory {
   }
 
   /// Makes one slot from the shards idle, and returns whether it found one. With `refill`, the
-  /// calling thread's shard also gets a batch of slots for its next loans.
-  bool steal(subpool& p, ticks now, bool refill = false) noexcept {
-    slot* s = p.slots.count(slot_state::cached) > 0 ? p.cache.steal(refill) : nullptr;
+  /// calling thread's shard also gets slots for its next loans.
+  LENDPOOL_NOINLINE bool steal(subpool& p, ticks now, bool refill = false) noexcept {
+    slot* s = p.cache.steal(refill);
     if (s) put_untimed(*s, now);
     return s != nullptr;
   }

@@ -22,8 +22,7 @@ class lending {
 
   /// Lends a proven object to the calling thread, unless that would overtake a waiter unfairly.
   /// `caller` is that thread's waiter, if it has one. Returns null if there is no such object.
-  LENDPOOL_NOINLINE slot* lend_to_caller(subpool& p, waiter* caller, bool accepts_stale,
-                                         ticks now) noexcept {
+  slot* lend_to_caller(subpool& p, waiter* caller, bool accepts_stale, ticks now) noexcept {
     if (!p.waiters.empty()) serve_waiters(p, now);
     if (caller && caller->state == waiter_state::granted) return caller->given;
     if (status_.suspended || p.waiters.has_strict()) return nullptr;
@@ -31,11 +30,16 @@ class lending {
                               ? (std::max)(rules_.probe_after, rules_.keep_alive)
                               : rules_.probe_after;
     // Other threads' shards come first. Otherwise each thread would keep an object of its own in
-    // use, and a pool with light traffic from many threads would never shrink.
-    inventory_.steal(p, now, true);
-    slot* s = take_idle(p, now, max_age);
-    while (!s && inventory_.reclaim(p, now)) s = take_idle(p, now, max_age);
-    if (!s) return nullptr;
+    // use, and a pool with light traffic from many threads would never shrink. Under heavy
+    // traffic it is better to bring the spare objects into use, so that steals become rare.
+    if (p.slots.count(slot_state::cached) > 0 &&
+        (!p.cache.steals_often() || p.slots.count(slot_state::idle) == 0)) {
+      inventory_.steal(p, now, true);
+    }
+    slot* s = nullptr;
+    while (!(s = take_idle(p, now, max_age))) {
+      if (!inventory_.reclaim(p, now)) return nullptr;
+    }
     if (caller) {
       caller->given = s;
       p.waiters.set_state(*caller, waiter_state::granted);
@@ -45,16 +49,16 @@ class lending {
   }
 
   /// Hands idle objects to the waiters that must not be overtaken, and wakes enough of the others.
-  /// After a return, `wake_one_more` wakes a waiter even if enough are awake already: the caches
-  /// can be used again only when nobody sleeps.
+  /// With `wake_one_more`, it wakes a waiter even if enough are awake already.
   LENDPOOL_NOINLINE void serve_waiters(subpool& p, ticks now, bool wake_one_more = false) noexcept {
     while (!status_.suspended && p.slots.count(slot_state::idle) > 0) {
       const bool strict = p.waiters.has_strict();
       waiter* w = strict ? p.waiters.oldest() : p.waiters.oldest_asleep();
       if (!w) return;
-      if (strict || now - w->since >= overtaking_window) {
+      if (strict || p.wakes.hands_over_to(*w, now)) {
         slot* s = take_idle(p, now, rules_.probe_after);
         if (!s) return;
+        p.wakes.note_hand_over(*s, now);
         hand_over(*s, *w, now);
       } else {
         const bool enough = p.waiters.woken() >= p.slots.count(slot_state::idle) && !wake_one_more;
@@ -80,10 +84,6 @@ class lending {
   }
 
  private:
-  /// A sleeping waiter that is this old gets objects directly. A younger one is only woken, because
-  /// handing over every time would make all threads take turns through the scheduler.
-  static constexpr ticks overtaking_window = millisecond;
-
   /// Takes the storage's choice among the idle slots, or else any that is proven.
   slot* take_idle(subpool& p, ticks now, ticks max_age) noexcept {
     while (slot* proven = inventory_.find_proven(p, now, max_age)) {

@@ -29,6 +29,7 @@ class loan_events {
     subpool& p = subpool_of(s);
     // A thread that only returns objects gets its shard opened here.
     if (s.state == slot_state::cached) p.cache.open_own_shard();
+    p.wakes.note_return(now - s.proven_at.get());
     s.idle_since = now;
     inventory_.put(s, now);
     p.supply.growth.on_return();

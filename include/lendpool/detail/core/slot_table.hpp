@@ -83,7 +83,7 @@ class slot_table {
     join(s, to);
   }
 
-  LENDPOOL_NOINLINE void move(slot& s, slot_state to) noexcept {
+  void move(slot& s, slot_state to) noexcept {
     const slot_state from = std::exchange(s.state, to);
     LENDPOOL_ASSERT(from != slot_state::vacant && from != slot_state::destroying && from != to &&
                         to != slot_state::vacant && to != slot_state::creating,

@@ -10,6 +10,7 @@
 #include "growth.hpp"
 #include "slot_table.hpp"
 #include "wait_queue.hpp"
+#include "wake_policy.hpp"
 
 namespace lendpool::detail {
 
@@ -59,6 +60,7 @@ struct subpool {
   LENDPOOL_COLD void reset(slot_storage& storage) noexcept {
     LENDPOOL_ASSERT(slots.size() == 0 && waiters.empty(), "only an empty subpool is reused");
     slots = slot_table{storage};
+    wakes = {};
     limits = {};
     supply = {};
     counters = {};
@@ -89,6 +91,7 @@ struct subpool {
   shard_set cache;
   slot_table slots;
   wait_queue waiters;
+  wake_policy wakes;
   subpool_limits limits;
   /// Null unless the pool has several endpoints.
   detail::router* router = nullptr;

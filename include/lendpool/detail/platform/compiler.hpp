@@ -26,14 +26,17 @@
 #endif
 
 // GCC treats the code around an unconditional call of a cold function as cold too. So a function
-// that is inlined into users' code must not make such a call.
+// that is inlined into users' code must not make such a call. A FLAT function is not inlined
+// itself, but all that it calls is, apart from NOINLINE and COLD functions.
 #if defined(__GNUC__)
 #define LENDPOOL_INLINE [[gnu::always_inline]] inline
 #define LENDPOOL_NOINLINE [[gnu::noinline]]
+#define LENDPOOL_FLAT [[gnu::flatten, gnu::noinline]]
 #define LENDPOOL_COLD [[gnu::cold, gnu::noinline]]
 #else
 #define LENDPOOL_INLINE inline
 #define LENDPOOL_NOINLINE
+#define LENDPOOL_FLAT
 #define LENDPOOL_COLD
 #endif
 

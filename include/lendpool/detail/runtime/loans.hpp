@@ -40,7 +40,7 @@ LENDPOOL_INLINE slot* take_cached(runtime& rt, subpool& p) noexcept {
 }
 
 /// Takes an idle object under the lock. Returns null if the caller would have to wait.
-LENDPOOL_NOINLINE inline slot* take_idle(runtime& rt, subpool& p, bool accepts_stale) noexcept {
+LENDPOOL_FLAT inline slot* take_idle(runtime& rt, subpool& p, bool accepts_stale) noexcept {
   const pool_lock lock{rt.state};
   return lock.core().on_loan().take(p, accepts_stale, time_for_loan(rt, lock.core(), p));
 }
@@ -92,7 +92,7 @@ inline void destroy_if_closed(runtime& rt, pool_lock& lock, slot& s) noexcept {
   if (lock.core().status().closed) rt.runner.destroy_now(lock, s);
 }
 
-LENDPOOL_NOINLINE inline void return_under_lock(runtime& rt, slot& s) noexcept {
+LENDPOOL_FLAT inline void return_under_lock(runtime& rt, slot& s) noexcept {
   pool_lock lock{rt.state};
   lock.core().on_loan().release(s, time_for_loan(rt, lock.core(), subpool_of(s)));
   destroy_if_closed(rt, lock, s);

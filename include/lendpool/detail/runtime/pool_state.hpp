@@ -7,6 +7,7 @@
 #include "../../clock.hpp"
 #include "../core/state_machine.hpp"
 #include "../platform/fork.hpp"
+#include "../support/adaptive_mutex.hpp"
 #include "../support/ref_counted.hpp"
 #include "executor.hpp"
 
@@ -101,7 +102,7 @@ class pool_state {
   pool_executor* executor_ = nullptr;
 
   /// Guards the rest. It is never held while a hook runs.
-  alignas(cache_line) std::mutex mutex_;
+  alignas(cache_line) adaptive_mutex mutex_;
   bool progress_ = false;
   bool abandoned_ = false;
   bool orphaned_ = false;

@@ -47,6 +47,8 @@ LENDPOOL_NOINLINE inline bool accept_grant(runtime& rt, waiter& w,
                                            const source_location& site) noexcept {
   LENDPOOL_ASSERT(w.state == waiter_state::granted, "the waiter has a slot");
   slot& s = *w.given;
+  // The time that its thread took to wake is no part of the loan.
+  if (!w.is_async) s.proven_at.set(rt.now());
   if (!rt.hooks.validate(s, w)) return false;
   count_loan(rt, s, site, s.sampler.enabled() ? rt.now() - w.since : 0);
   return true;

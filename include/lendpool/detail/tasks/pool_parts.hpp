@@ -10,7 +10,6 @@
 #include "error_factory.hpp"
 #include "error_reporter.hpp"
 #include "lifecycle.hpp"
-#include "pool_mutex.hpp"
 #include "spinning_workers.hpp"
 #include "task_queues.hpp"
 #include "task_runner.hpp"
@@ -43,7 +42,7 @@ struct pool_parts {
 
   /// The pool's lock. It guards the parts below, and is never held while user code runs. Without a
   /// `queue_capacity`, posting and taking a task need it only to wake or start a worker.
-  pool_mutex mutex;
+  adaptive_mutex mutex;
   workers threads{clock};
   thread_launcher launcher;
   worker_group group{options, queues, spinning, threads, launcher};

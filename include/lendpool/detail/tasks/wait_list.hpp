@@ -6,12 +6,14 @@
 
 #include "../../clock.hpp"
 #include "../future/state.hpp"
+#include "../support/adaptive_mutex.hpp"
 #include "../support/assert.hpp"
 #include "../support/list.hpp"
 #include "../support/spin.hpp"
-#include "pool_mutex.hpp"
 
 namespace lendpool::detail::tasks {
+
+using pool_lock = std::unique_lock<adaptive_mutex>;
 
 /// A condition variable that releases its waiters in order, and times them on the pool's clock.
 /// Every member needs the pool's lock.
