@@ -15,9 +15,11 @@ class context {
  public:
   /// No deadline, and no token.
   context() noexcept = default;
+  /// For calling a hook yourself, as in a test.
   explicit context(time_point deadline, std::stop_token stop = {}) noexcept
       : deadline_(deadline), stop_(std::move(stop)) {}
 
+  /// When the hook should have returned, on `steady_clock` or on the pool's manual clock.
   time_point deadline() const noexcept { return deadline_; }
   /// For `create` and `probe`: fires at the deadline, and when the pool closes.
   std::stop_token stop_token() const noexcept { return stop_; }

@@ -14,20 +14,24 @@ namespace lendpool {
 /// No limit on a count.
 inline constexpr std::size_t unlimited = SIZE_MAX;
 
+/// An instant on `steady_clock`, or on a pool's manual clock.
 using time_point = std::chrono::time_point<std::chrono::steady_clock, std::chrono::nanoseconds>;
 
 /// A span of time in nanoseconds. Any chrono duration converts to it: fractions round up, what is
 /// too long to count (292 years) becomes `never`, and NaN becomes negative.
 class duration {
  public:
+  /// Zero.
   constexpr duration() noexcept = default;
 
   template <class Rep, class Period>
   constexpr duration(std::chrono::duration<Rep, Period> span) noexcept : count_(saturate(span)) {}
 
+  /// The span as a chrono duration. `never` is the longest that there is.
   constexpr std::chrono::nanoseconds to_chrono() const noexcept {
     return std::chrono::nanoseconds{count_};
   }
+  /// The span as a number.
   constexpr std::int64_t nanoseconds() const noexcept { return count_; }
 
   friend constexpr bool operator==(duration, duration) noexcept = default;

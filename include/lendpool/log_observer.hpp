@@ -17,13 +17,16 @@
 
 namespace lendpool {
 
+/// How serious an event is, from least to most.
 enum class log_level { trace, debug, info, warning, error };
 
+/// The enumerator's name.
 constexpr const char* to_string(log_level level) noexcept {
   constexpr const char* names[] = {"trace", "debug", "info", "warning", "error"};
   return names[static_cast<int>(level)];
 }
 
+/// The level at which `log_observer` writes this event.
 inline log_level level_of(const event& e) noexcept {
   switch (e.kind) {
     case event_kind::acquired:
@@ -49,16 +52,19 @@ inline log_level level_of(const event& e) noexcept {
   return log_level::error;
 }
 
+/// The settings of a `log_observer`.
 struct log_options {
   /// The lowest level that is written. Only `trace` makes loans slower.
   log_level level = log_level::info;
-  /// For each kind of event, so that a flood of one hides no other. May be `unlimited`.
+  /// The limit is for each kind of event, so that a flood of one kind hides no other kind. It may
+  /// be `unlimited`.
   std::size_t lines_per_second = 10;
   /// Stands in for `std::chrono::steady_clock`.
   std::shared_ptr<time_source> clock{};
 };
 
-/// Set it as `options::observer`. Several pools may share one.
+/// An observer that writes a line for each event. Set it as `options::observer`. It is thread-safe,
+/// and several pools may share it.
 class log_observer final : public observer {
  public:
   /// Gets one line at a time, with no newline, on the thread of the event. It may use the pool.
@@ -84,6 +90,7 @@ class log_observer final : public observer {
             },
             std::move(settings)) {}
 
+  /// Writes the event, unless its level is too low or its kind is over the rate limit.
   void on_event(const event& e) override {
     const log_level level = level_of(e);
     if (level < options_.level) return;
@@ -98,6 +105,7 @@ class log_observer final : public observer {
     sink_(level, line.str());
   }
 
+  /// True only at the level `trace`.
   bool wants_loans() const noexcept override { return options_.level == log_level::trace; }
 
  private:
@@ -111,7 +119,7 @@ class log_observer final : public observer {
   const sink sink_;
   const log_options options_;
   detail::rate_limit limits_[static_cast<std::size_t>(event_kind::closed) + 1];
-  /// A sink that uses the pool may cause another event.
+  /// It is recursive, because a sink that uses the pool may cause another event.
   std::recursive_mutex sink_mutex_;
 };
 

@@ -9,6 +9,7 @@
 
 namespace lendpool {
 
+/// What has happened. Each kind's comment names the fields of `event` that it sets.
 enum class event_kind {
   acquired,        ///< `elapsed`: the wait, zero for a hit. `where`.
   released,        ///< `elapsed`: the loan. `where`.
@@ -29,6 +30,7 @@ enum class event_kind {
   closed,
 };
 
+/// The enumerator's name.
 constexpr const char* to_string(event_kind kind) noexcept {
   constexpr const char* names[] = {
       "acquired",    "released",     "acquire_failed", "created", "create_failed", "probed",
@@ -37,11 +39,12 @@ constexpr const char* to_string(event_kind kind) noexcept {
   return names[static_cast<int>(kind)];
 }
 
-/// `event_kind` says which fields are set. Views and pointers last until `on_event` returns.
+/// One thing that has happened in a pool. `event_kind` says which fields are set. Views and
+/// pointers last until `on_event` returns.
 struct event {
   event_kind kind{};
   std::string_view pool{};
-  /// The endpoint's name under `failover`; otherwise empty.
+  /// The name of the endpoint or key that the event concerns, if any.
   std::string_view origin{};
   duration elapsed{};
   const acquire_error* error = nullptr;
@@ -73,6 +76,7 @@ class observer {
  public:
   virtual ~observer() = default;
 
+  /// Called once for each event, on the thread on which it happened.
   virtual void on_event(const event& e) = 0;
   /// Whether to be told of `acquired` and `released`, which cost two clock readings a loan.
   /// Asked once.

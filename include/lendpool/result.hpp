@@ -7,24 +7,30 @@
 #include <type_traits>
 #include <utility>
 
+#include "detail/support/assert.hpp"
 #include "error.hpp"
 
 namespace lendpool {
 
-/// Shaped like `std::expected<T, acquire_error>`.
+/// Either a `T` or the reason why there is none. It is shaped like `std::expected<T,
+/// acquire_error>`.
 template <class T>
 requires std::is_void_v<T> || std::move_constructible<T>
 class [[nodiscard]] result {
  public:
+  /// What it holds on success.
   using value_type = T;
+  /// What it holds on failure.
   using error_type = acquire_error;
 
+  /// A success.
   template <class U = T>
   requires std::convertible_to<U, T> &&(!std::same_as<std::remove_cvref_t<U>, result>)&&(
       !std::same_as<std::remove_cvref_t<U>, acquire_error>)
       // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): the constraint excludes copies
       result(U&& value) noexcept(std::is_nothrow_constructible_v<T, U>)
       : value_(std::forward<U>(value)), has_value_(true) {}
+  /// A failure.
   result(const acquire_error& error) noexcept : error_(error) {}
 
   result(const result& other) requires std::copy_constructible<T> { build(other); }
@@ -38,15 +44,16 @@ class [[nodiscard]] result {
   }
   ~result() { clear(); }
 
+  /// These two say whether it is a success.
   bool has_value() const noexcept { return has_value_; }
   explicit operator bool() const noexcept { return has_value_; }
 
   /// These require a value.
-  T& operator*() & noexcept { return value_; }
-  const T& operator*() const& noexcept { return value_; }
-  T&& operator*() && noexcept { return std::move(value_); }
-  T* operator->() noexcept { return std::addressof(value_); }
-  const T* operator->() const noexcept { return std::addressof(value_); }
+  T& operator*() & noexcept { return assert_value(), value_; }
+  const T& operator*() const& noexcept { return assert_value(), value_; }
+  T&& operator*() && noexcept { return std::move(**this); }
+  T* operator->() noexcept { return std::addressof(**this); }
+  const T* operator->() const noexcept { return std::addressof(**this); }
 
   /// These throw the error if there is no value.
   T& value() & { return expect_value(), value_; }
@@ -54,7 +61,10 @@ class [[nodiscard]] result {
   T&& value() && { return expect_value(), std::move(value_); }
 
   /// Requires an error.
-  const acquire_error& error() const noexcept { return error_; }
+  const acquire_error& error() const noexcept {
+    LENDPOOL_ASSERT(!has_value_, "only a failed result has an error");
+    return error_;
+  }
 
  private:
   template <class Other>
@@ -73,6 +83,9 @@ class [[nodiscard]] result {
       error_.~acquire_error();
     }
   }
+  void assert_value() const noexcept {
+    LENDPOOL_ASSERT(has_value_, "a failed result has no value");
+  }
   void expect_value() const {
     if (!has_value_) detail::raise(error_);
   }
@@ -84,6 +97,7 @@ class [[nodiscard]] result {
   bool has_value_ = false;
 };
 
+/// The result of a call that gives no value.
 template <>
 class [[nodiscard]] result<void> {
  public:
@@ -95,10 +109,15 @@ class [[nodiscard]] result<void> {
 
   bool has_value() const noexcept { return !error_; }
   explicit operator bool() const noexcept { return !error_; }
+  /// Throws the error, if there is one.
   void value() const {
     if (error_) detail::raise(*error_);
   }
-  const acquire_error& error() const noexcept { return *error_; }
+  /// Requires an error.
+  const acquire_error& error() const noexcept {
+    LENDPOOL_ASSERT(error_.has_value(), "only a failed result has an error");
+    return *error_;
+  }
 
  private:
   std::optional<acquire_error> error_;

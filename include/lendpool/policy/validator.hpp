@@ -8,6 +8,7 @@
 
 namespace lendpool {
 
+/// The default validator. It has no hook, so no object is ever checked or probed.
 struct always_valid {};
 
 namespace detail {

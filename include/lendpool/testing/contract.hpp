@@ -45,9 +45,10 @@ bool returns_in_time(Hook& hook, ticks deadline_after, ticks stop_after, ticks g
 
 namespace lendpool::testing {
 
-/// With a working backend: objects can be made, and several can exist at once; no two are one
-/// pointer; and no hook rejects a sound object, throws or overruns, on whichever thread it runs.
-/// Give a factory that takes an endpoint or a key as `failover{std::vector{input}, factory}`.
+/// Checks that objects can be made, that several can exist at once, that no two are the same
+/// pointer, and that no hook rejects a sound object, throws or overruns. The backend must be
+/// working. Give a factory that takes an endpoint or a key as `failover{std::vector{input},
+/// factory}`.
 template <detail::pool_factory Factory>
 contract_report check_factory(Factory factory) {
   using detail::contract_run;
@@ -65,7 +66,8 @@ contract_report check_factory(Factory factory) {
   return run->finish(objects);
 }
 
-/// Nothing that one borrower does, here `soil`, reaches the next: its object `is_clean`.
+/// Checks that a borrower's changes do not reach the next borrower. `soil` makes the changes, and
+/// `is_clean` judges the object that is lent next.
 template <detail::pool_factory Factory, std::invocable<detail::object_of<Factory>&> Soil,
           std::predicate<detail::object_of<Factory>&> IsClean>
 contract_report check_reset(Factory factory, Soil soil, IsClean is_clean) {
@@ -83,7 +85,7 @@ contract_report check_reset(Factory factory, Soil soil, IsClean is_clean) {
   return run->finish(objects);
 }
 
-/// Sound objects pass, however often they are tested, and one that `spoil` has broken does not.
+/// Checks that sound objects always pass, and that an object which `spoil` has broken fails.
 template <detail::pool_factory Factory, validator_for<detail::object_of<Factory>> Validator,
           std::invocable<detail::object_of<Factory>&> Spoil>
 contract_report check_validator(Validator validator, Factory factory, Spoil spoil) {
@@ -112,8 +114,8 @@ contract_report check_validator(Validator validator, Factory factory, Spoil spoi
   return run->finish(objects);
 }
 
-/// A pool accepts its limits, it keeps a new object, and it does not throw at any age, idle time or
-/// count of uses.
+/// Checks that a pool accepts the policy's limits, and that its predicate keeps a new object and
+/// does not throw at any age, idle time or count of uses.
 template <detail::pool_factory Factory, eviction_for<detail::object_of<Factory>> Eviction>
 contract_report check_eviction(Eviction eviction, Factory factory) {
   using detail::contract_run;
@@ -162,9 +164,9 @@ requires storage<Storage, std::invoke_result_t<Make&>> contract_report check_sto
   return detail::storage_check<Storage, std::invoke_result_t<Make&>>{std::move(policy), make}.run();
 }
 
-/// A `create` or `probe` gives up within `grace` of its deadline, and of the pool's closing. `hook`
-/// passes it the context, and aims it at something that never answers. This takes real time, and
-/// it waits for a hook that never gives up: let the silence end after a few times `grace`.
+/// Checks that a `create` or `probe` gives up within `grace` of its deadline, and of the pool's
+/// closing. `hook(context)` must call it on a peer that never answers. The check takes real time,
+/// and waits for the hook to return, so let the peer's silence end after a few times `grace`.
 template <std::invocable<const context&> Hook>
 contract_report check_gives_up(Hook hook, duration grace = std::chrono::seconds{2}) {
   constexpr detail::ticks soon = 20 * detail::millisecond;

@@ -1,4 +1,4 @@
-// The syntax of Prometheus's text format. No locale or stream flag has a say in it.
+// The syntax of Prometheus's text format. It does not depend on the locale or on stream flags.
 #pragma once
 
 #include <charconv>
@@ -27,7 +27,7 @@ class exposition {
  public:
   explicit exposition(std::ostream& out) : out_(out) { buffer_.reserve(2 * flush_at); }
 
-  /// Its header is written with its first sample. The name tells a counter from a gauge.
+  /// A family's header is written with its first sample. Its name shows whether it is a counter.
   void begin_family(std::string_view prefix, std::string_view name, std::string_view help,
                     bool is_histogram = false) {
     family_.assign(prefix).append(name);
@@ -69,7 +69,7 @@ class exposition {
     ticks bound;
     std::string_view label;
   };
-  /// Each is a bound of `histogram` too, so the counts are exact.
+  /// Each of these bounds is a bound of `histogram` too, so the counts are exact.
   static constexpr exported_bound exported_bounds[] = {
       {0, R"(le="0")"},
       {1'000, R"(le="1e-06")"},

@@ -13,7 +13,8 @@
 
 namespace lendpool::detail {
 
-/// Things of one kind. The format wants each family's samples together, so it is written for all.
+/// Pools, keys or endpoints. The format wants a family's samples together, so each family is
+/// written for all the subjects at once.
 template <class T>
 class subjects {
  public:

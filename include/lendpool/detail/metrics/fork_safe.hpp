@@ -27,11 +27,12 @@ class fork_safe_mutex {
 
  private:
   static constexpr unsigned nowhere = 0;
-  /// The generation of the process that holds it.
+  /// The fork count, plus one, of the process that holds the lock.
   std::atomic<unsigned> held_in_{nowhere};
 };
 
-/// A `T` under a lock. One that a fork caught in use may be half changed, so the child starts anew.
+/// A `T` under a lock. If it was in use at a fork it may be half changed, so the child gets a new
+/// `T`.
 template <class T>
 class fork_safe {
  public:

@@ -46,7 +46,7 @@ class live_histogram {
  private:
   static constexpr auto relaxed = std::memory_order_relaxed;
 
-  // In nanoseconds alone, the time of 10,000 waiters would overflow in three weeks.
+  // The sum has two parts. In nanoseconds alone, 10,000 waiters would overflow it in three weeks.
   atomic<std::uint64_t> milliseconds_{0};
   atomic<std::uint64_t> nanoseconds_{0};
   atomic<ticks> longest_{0};

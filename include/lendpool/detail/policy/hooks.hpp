@@ -6,8 +6,9 @@
 
 #include "../../context.hpp"
 
-// Defines `names_NAME<P>`: P has a member of that name, of any kind, signature or access. A class
-// that inherits the name twice cannot name it, which is how overloads and templates are found.
+// Defines `names_NAME<P>`: P has a member of that name, of any kind, signature or access. Overloads
+// and templates are found by deriving from P and from a class with the same name: the name is
+// ambiguous only if P has it.
 #define LENDPOOL_DETECT_NAME(NAME)  \
   struct with_##NAME {              \
     int NAME;                       \

@@ -3,6 +3,8 @@
 
 #include <utility>
 
+#include "assert.hpp"
+
 namespace lendpool::detail {
 
 template <class T>
@@ -23,6 +25,7 @@ class heap {
   void push(T& item) noexcept { top_ = meld(top_, &item); }
 
   void erase(T& item) noexcept {
+    LENDPOOL_ASSERT(contains(item), "an item that is erased is in the heap");
     const auto [child, next, back] = std::exchange(item.heap_link, {});
     if (!back) {
       top_ = meld_siblings(child);
@@ -34,7 +37,7 @@ class heap {
   }
 
  private:
-  /// Of two roots.
+  /// Joins two heaps, and returns the new top.
   static T* meld(T* a, T* b) noexcept {
     if (!a || !b) return a ? a : b;
     if (b->precedes(*a)) std::swap(a, b);

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include "assert.hpp"
+
 namespace lendpool::detail {
 
 template <class T>
@@ -35,10 +37,10 @@ class list {
   T* back() const noexcept { return back_; }
   static T* next(const T& item) noexcept { return (item.*Links).next; }
   static T* prev(const T& item) noexcept { return (item.*Links).prev; }
-  /// For links that no other list shares.
+  /// The answer holds only if the item cannot be in another list that uses the same links.
   bool contains(const T& item) const noexcept { return prev(item) || front_ == &item; }
 
-  /// A null `place` is the end.
+  /// A null `place` means the end of the list.
   void insert_before(T* place, T& item) noexcept {
     T*& before = place ? (place->*Links).prev : back_;
     item.*Links = {before, place};
@@ -48,6 +50,7 @@ class list {
   void push_back(T& item) noexcept { insert_before(nullptr, item); }
 
   void erase(T& item) noexcept {
+    LENDPOOL_ASSERT(contains(item), "an item that is erased is in the list");
     const auto [before, behind] = item.*Links;
     (before ? (before->*Links).next : front_) = behind;
     (behind ? (behind->*Links).prev : back_) = before;

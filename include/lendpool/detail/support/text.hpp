@@ -12,6 +12,7 @@
 
 namespace lendpool::detail {
 
+/// Builds a message. Its members are out of line, so that error paths stay small.
 class text {
  public:
   LENDPOOL_NOINLINE text() { text_.reserve(200); }
@@ -45,16 +46,17 @@ class text {
     return *this << site.file_name() << ":" << std::uint64_t{site.line()};
   }
 
+  /// Appends a count that may be `unlimited`.
   text& limit(std::size_t count) {
     return count == unlimited ? *this << "unlimited" : *this << count;
   }
 
-  /// How every message begins.
+  /// Appends the prefix with which every message begins.
   LENDPOOL_NOINLINE text& pool(std::string_view name) {
     return name.empty() ? *this << "lendpool: " : *this << "lendpool \"" << name << "\": ";
   }
 
-  /// With spaces for the control characters that names and errors may hold.
+  /// Like `str`, but with a space for each control character that a name or an error may hold.
   std::string&& one_line() noexcept {
     for (char& c : text_) {
       if (static_cast<unsigned char>(c) < ' ') c = ' ';
@@ -62,7 +64,7 @@ class text {
     return str();
   }
 
-  /// To be moved from.
+  /// The text, which the caller moves out.
   std::string&& str() noexcept { return std::move(text_); }
 
  private:
