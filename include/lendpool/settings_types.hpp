@@ -80,7 +80,7 @@ struct settings_entry {
   ///     std::string  connection_string (a JDBC URL is not translated), user, password, catalog,
   ///                  schema, init_sql, reset_sql, validation_query, and isolation (none,
   ///                  read_uncommitted, read_committed, repeatable_read, serializable or snapshot)
-  ///     bool         autocommit, read_only
+  ///     bool         autocommit, read_only, keep_session, require_writable, transaction_pooler
   ///     duration     login_timeout, query_timeout, network_timeout (positive, or `never`)
   ///     std::size_t  statement_cache (0 is off; may be `unlimited`)
   ///

@@ -106,6 +106,24 @@ TEST_CASE("timeouts and the schema come from the file") {
   CHECK(configured("jdbcUrl=Driver=X\nschema=s").sql.schema == "s");
 }
 
+TEST_CASE("a file chooses how sessions are kept, and which servers are used") {
+  const std::string address = "connection_string=Driver=X\n";
+  const auto keeps =
+      configured(address + "keep_session=on\ntransaction_pooler=no", dialect::native);
+  CHECK(keeps.sql.keep_session);
+  CHECK(keeps.sql.transaction_pooler == false);
+  CHECK(!keeps.sql.require_writable);
+  CHECK(configured(address + "require_writable=true", dialect::native).sql.require_writable);
+  CHECK_THROWS_AS(configured(address + "require_writable=1\nread_only=1", dialect::native),
+                  lendpool::settings_error);
+
+  const std::string url = "jdbcUrl=jdbc:postgresql://a,b/app?targetServerType=primary";
+  CHECK(configured(url).sql.require_writable);
+  const auto reads = configured(url + "\nreadOnly=true");
+  CHECK(!reads.sql.require_writable);
+  CHECK(contains(reads.endpoints.at(1).get("pqopt").value_or(""), "target_session_attrs"));
+}
+
 TEST_CASE("a statement cache in a file is listed as having no effect") {
   for (const char* keys : {"poolPreparedStatements=true", "poolPreparedStatements=false",
                            "maxOpenPreparedStatements=20"}) {
@@ -335,8 +353,10 @@ TEST_CASE("an ordinary MySQL file connects, and says what it does not follow") {
       configured("jdbcUrl=" + jdbc_url(mariadb) +
                  "?createDatabaseIfNotExist=true&sslMode=PREFERRED&serverTimezone=UTC\n"
                  "username=app\npassword=secret\n"
-                 "connectionInitSql=SET NAMES utf8mb4; set names 'utf8mb4' collate 'utf8mb4_bin'");
+                 "connectionInitSql=SET NAMES 'UTF8'; /*!40101 SET @a = 1 */; set names 'utf8mb4' "
+                 "collate 'utf8mb4_bin'");
   CHECK(answer(config, "SELECT @@collation_connection") == "utf8mb4_bin");
+  CHECK(answer(config, "SELECT @a") == "1");
   CHECK(contains(reasons(config), "create the database first"));
   CHECK(config.unused.size() == 3);
   CHECK(translated("jdbc:mysql://db/app?allowMultiQueries=true").ends_with("OPTION=67108866"));
@@ -350,13 +370,13 @@ TEST_CASE("set-up SQL is split only where a statement ends") {
   const auto [address, marked] = GENERATE(Catch::Generators::table<const char*, std::string>({
       {"jdbc:postgresql:app", "DO $x$ BEGIN a; $$; END $x$|SELECT $$;$$, $1, a$b$|SELECT 2"},
       {"jdbc:postgresql:app", R"(SET a = E'\';'|SET b = '\'|SET "c;" = 'it''s;'|SELECT 1 # 2|b)"},
-      {"jdbc:postgresql:app", "-- it's; so\nSET a = 1|SET /* ; ' */ b = 2"},
+      {"jdbc:postgresql:app", "SET a -- it's; so\n= 1|SET /* ; ' */ b = 2"},
       {"jdbc:postgresql:app", "BEGIN|SELECT CASE WHEN t.end THEN 1 END|END|BEGIN READ ONLY|END"},
       {"jdbc:sqlite:a", "CREATE TRIGGER t AFTER INSERT ON a BEGIN b; c; END|PRAGMA d"},
       {"jdbc:sqlite:a", "SELECT begin, begin FROM a|SELECT 2"},
       {"jdbc:mysql://db/", R"(SET @begin = 'a\';'|/*!40101 SET a = 1 */|SET `b;` = 2)"},
       {"jdbc:mysql://db/",
-       "BEGIN NOT ATOMIC IF a THEN BEGIN b; END; END IF; CASE c WHEN 1 THEN d; END CASE; END|e"},
+       "e|BEGIN NOT ATOMIC IF a THEN BEGIN b; END; END IF; CASE c WHEN 1 THEN d; END CASE; END"},
       {"Driver=X", "SET a = 1|BEGIN b; END;"},
       {"Driver=X", "DECLARE a INT; BEGIN b; END;"},
   }));

@@ -1,13 +1,15 @@
 // Applies the entries of a settings file to a data source's configuration.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
+#include <vector>
 
+#include "../sql/script.hpp"
 #include "drivers.hpp"
-#include "statements.hpp"
 
 namespace lendpool::odbc::detail::jdbc {
 
@@ -31,6 +33,12 @@ class configurator {
     for (const settings_entry& entry : from_.handed_back) {
       if (&entry == &address_ || gives_properties(entry)) continue;
       if (entry.kind != entry_kind::driver || !read_entry(entry)) skip(entry, entry.reason);
+    }
+    if (result_.sql.read_only && result_.sql.require_writable) {
+      if (const settings_entry* entry = from_.driver_entry("require_writable")) {
+        throw settings_error(entry->line, entry->key, "cannot be combined with read_only");
+      }
+      result_.sql.require_writable = false;  // The driver still connects to a primary only.
     }
     return std::move(result_);
   }
@@ -142,9 +150,11 @@ class configurator {
       skip(entry, "the Java driver for this database ignores it too");
     } else if (entry.name == "schema" && is_java && is_postgresql && !entry.value.empty()) {
       // In Java this is one name, with its case kept, and not a search path.
-      sql.schema = '"' + replace_all(entry.value, "\"", "\"\"") + '"';
+      sql.schema = in_quotes(entry.value, "\"");
     } else if (entry.name == "init_sql" || entry.name == "reset_sql") {
       read_statements(entry, entry.name == "init_sql" ? sql.init_sql : sql.reset_sql);
+    } else if (entry.name == "transaction_pooler") {
+      sql.transaction_pooler = std::get<bool>(entry.meaning);
     } else if (entry.name == "isolation") {
       sql.isolation = isolation_of(entry);
     } else if (entry.name == "login_timeout") {
@@ -158,26 +168,31 @@ class configurator {
       return into("autocommit", sql.autocommit) || into("read_only", sql.read_only) ||
              into("catalog", sql.catalog) || into("schema", sql.schema) ||
              into("validation_query", sql.validation_query) ||
-             into("query_timeout", sql.query_timeout);
+             into("query_timeout", sql.query_timeout) || into("keep_session", sql.keep_session) ||
+             into("require_writable", sql.require_writable);
     }
     return true;
   }
 
+  /// Splits the entry into statements, since not every driver takes several at once.
   void read_statements(const settings_entry& entry, std::vector<std::string>& statements) {
+    const std::string& text = entry.value;
+    if (trim(text).empty()) return;
     const product database = result_.endpoints.front().driver();
-    for (std::string& statement : split_statements(entry.value, database)) {
-      // MariaDB's ODBC driver refuses SET NAMES. The session has utf8mb4 already.
-      const std::string text = lower(statement);
-      const auto words = split(text, " \t\r\n'\"");
-      if (database != product::mariadb || words.size() < 3 || words[0] != "set" ||
-          words[1] != "names" || !words[2].starts_with("utf8")) {
-        statements.push_back(std::move(statement));
-      } else if (words.size() == 3) {
-        skip(entry, "SET NAMES is not needed: text is UTF-8");
-      } else if (words.size() == 5 && words[3] == "collate") {
-        statements.push_back("SET collation_connection = " + std::string(words[4]));
+    std::size_t at = 0;
+    const script parsed{text, database};
+    for (const command& c : parsed.commands) {
+      const std::size_t start = std::min(text.find(c.text, at), text.size());
+      at = start + c.text.size();
+      if (database == product::mariadb && c.tokens.size() == 3 && c.has_pair({"set"}, {"names"}) &&
+          holds(lower(c.text), "utf8") && !holds(lower(c.text), "mb4")) {
+        skip(entry, "SET NAMES utf8 is not needed: the session has utf8mb4");
+      } else if (c.text.ends_with("*/") && !holds(c.text, "/*")) {
+        // The statement is inside one of MySQL's `/*!` comments, whose opening it needs.
+        const std::size_t opening = std::min(text.rfind("/*", start), start);
+        statements.push_back(text.substr(opening, at - opening));
       } else {
-        throw settings_error(entry.line, entry.key, "needs SET NAMES as a statement of its own");
+        statements.push_back(c.text);
       }
     }
   }

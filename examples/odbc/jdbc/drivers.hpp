@@ -95,6 +95,7 @@ class property_translator {
     if (from_.take_choice("targetservertype", {"any", "primary", "master"}).value_or("any") !=
         "any") {
       set_pqopt("target_session_attrs", "read-write");
+      to_.sql.require_writable = true;  // This also notices a primary that is demoted later.
     }
     translate_timeouts(std::chrono::seconds{1});
     if (const auto path = from_.take("currentschema")) to_.sql.schema = *path;
@@ -106,9 +107,9 @@ class property_translator {
     translate_timeouts(std::chrono::milliseconds{1});
     if (driver_ == java_driver::none) return;
     // The bits of the driver's OPTION key. By default, JDBC counts the rows that an UPDATE matched.
-    constexpr int found_rows = 1 << 1, several_statements = 1 << 26;
-    int bits = from_.take_flag("useaffectedrows").value_or(false) ? 0 : found_rows;
-    if (from_.take_flag("allowmultiqueries").value_or(false)) bits |= several_statements;
+    constexpr unsigned long found_rows = 1 << 1;
+    unsigned long bits = from_.take_flag("useaffectedrows").value_or(false) ? 0 : found_rows;
+    if (from_.take_flag("allowmultiqueries").value_or(false)) bits |= batches_option;
     set("OPTION", std::to_string(bits));
   }
 
