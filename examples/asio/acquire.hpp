@@ -12,6 +12,7 @@
 #include <concepts>
 #include <exception>
 #include <lendpool/async.hpp>
+#include <lendpool/source_location.hpp>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -85,7 +86,7 @@ class operation final : public pending {
 
   template <class Pool, class Limit, class... Key>
   static void start(const std::shared_ptr<operation>& self, Pool& pool, Limit limit,
-                    const Key&... key) {
+                    source_location site, const Key&... key) {
     self->entry_ = self->service_.add(self);
     if (!self->entry_) return;
     try {
@@ -99,8 +100,8 @@ class operation final : public pending {
       }
       lendpool::async_acquire(
           pool, key..., poster{self}, limit,
-          [self](result<Lease> got) { self->keep(std::move(got)); },
-          self->cancellation.get_token());
+          [self](result<Lease> got) { self->keep(std::move(got)); }, self->cancellation.get_token(),
+          site);
     } catch (...) {
       self->service_.remove(*self->entry_);
       self->drop();
@@ -179,11 +180,12 @@ struct initiation {
   template <class Handler, class Limit, class... Key>
   void operator()(Handler handler, Limit limit, const Key&... key) const {
     using type = operation<typename Pool::lease_type, Handler>;
-    type::start(std::make_shared<type>(executor, std::move(handler)), *pool, limit, key...);
+    type::start(std::make_shared<type>(executor, std::move(handler)), *pool, limit, site, key...);
   }
 
   Pool* pool;
   executor_type executor;
+  source_location site;
 };
 
 }  // namespace detail
@@ -195,20 +197,21 @@ concept time_limit = std::convertible_to<T, duration> || steady<typename T::cloc
 /// Acquires like any Asio operation, with `executor` in the place of an I/O object's. The handler
 /// runs on its associated executor, and never inside this call or inside a release. Every type of
 /// cancellation is supported. Destroying the execution context cancels the acquire, and destroys
-/// the handler uncalled.
+/// the handler uncalled. Leak reports and `holders()` name `site`.
 template <class Pool, time_limit Limit, net::completion_token_for<acquire_signature<Pool>> Token>
-auto async_acquire(Pool& pool, const net::any_io_executor& executor, Limit limit, Token&& token) {
+auto async_acquire(Pool& pool, const net::any_io_executor& executor, Limit limit, Token&& token,
+                   source_location site = source_location::current()) {
   return net::async_initiate<Token, acquire_signature<Pool>>(
-      detail::initiation<Pool>{&pool, executor}, token, limit);
+      detail::initiation<Pool>{&pool, executor, site}, token, limit);
 }
 
 /// The same for a `keyed_pool`.
 template <class Pool, std::move_constructible Key, time_limit Limit,
           net::completion_token_for<acquire_signature<Pool>> Token>
 auto async_acquire(Pool& pool, Key key, const net::any_io_executor& executor, Limit limit,
-                   Token&& token) {
+                   Token&& token, source_location site = source_location::current()) {
   return net::async_initiate<Token, acquire_signature<Pool>>(
-      detail::initiation<Pool>{&pool, executor}, token, limit, std::move(key));
+      detail::initiation<Pool>{&pool, executor, site}, token, limit, std::move(key));
 }
 
 }  // namespace lendpool::asio

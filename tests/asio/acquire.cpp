@@ -206,6 +206,29 @@ TEST_CASE("a deferred acquire keeps its own copy of the key") {
   CHECK(*in.got == 40);
 }
 
+TEST_CASE_METHOD(busy_pool, "holders() names the caller of an Asio acquire") {
+  const auto is_held_at = [](auto& from, unsigned line) {
+    const auto holders = from.holders();
+    return holders.size() == 1 && holders[0].where.line() == line &&
+           contains(holders[0].where.file_name(), "asio/acquire.cpp");
+  };
+  SECTION("after a wait, or with none") {
+    if (GENERATE(true, false)) held.release();
+    const unsigned line = __LINE__ + 1;
+    async_acquire(numbers, io.get_executor(), never, net::deferred)(in.handler());
+    held.release();
+    io.run();
+    CHECK(is_held_at(numbers, line));
+  }
+  SECTION("with a key") {
+    auto keyed = lendpool::make_keyed_pool<int>([](int key) { return key; });
+    const unsigned line = __LINE__ + 1;
+    async_acquire(keyed, 1, io.get_executor(), never, in.handler());
+    io.run();
+    CHECK(is_held_at(keyed, line));
+  }
+}
+
 TEST_CASE("an Asio acquire is refused under threading::none, and leaves no work behind") {
   pool numbers{{}, {.threading = lendpool::threading::none}};
   net::io_context io;
