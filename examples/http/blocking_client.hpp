@@ -1,6 +1,7 @@
 // An HTTP client for threads.
 #pragma once
 
+#include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
@@ -25,33 +26,34 @@ class blocking_connection : private_loop, public connection {
   blocking_connection(const route& to, const context& c) : connection(loop.get_executor(), to) {
     const auto addresses = tcp::resolver{loop}.resolve(to.host(), std::to_string(to.port()),
                                                        tcp::resolver::numeric_service);
-    run(connect(addresses, c.deadline()), c, [] {});
+    run(connect(addresses, c.deadline()), c.stop_token(), [] {});
   }
 
   reply ask(const request& question, const reply_limits& limits, const std::stop_token& stop) {
     reply answer;
-    run(exchange(question, limits), context{time_point::max(), stop},
-        [&](reply got) { answer = std::move(got); });
+    run(exchange(question, limits), stop, [&](reply got) { answer = std::move(got); });
     return answer;
   }
 
  private:
   template <class T, class Keep>
-  void run(net::awaitable<T> work, const context& c, Keep keep) {
+  void run(net::awaitable<T> work, const std::stop_token& stop, Keep keep) {
     std::exception_ptr failure;
-    net::co_spawn(loop, std::move(work), [&](std::exception_ptr thrown, auto... value) {
+    net::cancellation_signal cancel;
+    const auto finish = [&](std::exception_ptr thrown, auto... value) {
       failure = std::move(thrown);
       keep(std::move(value)...);
-    });
+    };
+    const auto slot = stop.stop_possible() ? cancel.slot() : net::cancellation_slot{};
+    net::co_spawn(loop, std::move(work), net::bind_cancellation_slot(slot, finish));
     {
       const std::stop_callback on_stop{
-          c.stop_token(),
-          [&] { net::post(loop, [this, why = why_stopped(c.deadline())] { interrupt(why); }); }};
+          stop, [&] { net::post(loop, [&] { cancel.emit(net::cancellation_type::terminal); }); }};
       loop.restart();
       loop.run();
     }
-    if (c.stop_token().stop_requested()) {
-      // An interruption that came too late for this work must not be left for the next borrower.
+    if (stop.stop_requested()) {
+      // A cancellation that came too late for this work must not be left for the next borrower.
       loop.restart();
       loop.poll();
     }
@@ -69,16 +71,25 @@ class blocking_client : public client_base<blocking_connector> {
   explicit blocking_client(const client_options& o = {}) : client_base({}, o) {}
 
   /// Throws `acquire_error` if it got no socket, and `system_error` if the exchange failed.
-  reply send(const route& to, request question, const std::stop_token& stop = {}) {
+  reply send(const route& to, request question, const std::stop_token& stop = {},
+             source_location site = source_location::current()) {
+    defaults_.add_headers(question, to);
     prepare(question, to);
     for (bool first = true;; first = false) {
-      auto socket = pool().acquire(to, pool().acquire_timeout(), stop);
+      auto socket = pool().acquire(to, pool().acquire_timeout(), stop, site);
       try {
         return socket->ask(question, limits_, stop);
       } catch (const system_error& e) {
         if (!recover(socket, to, question, e.code()) || !first) throw;
       }
     }
+  }
+
+  /// The same, with a target that is relative to `base_url`.
+  reply send(request question, const std::stop_token& stop = {},
+             source_location site = source_location::current()) {
+    const route& to = defaults_.apply_base_url(question);
+    return send(to, std::move(question), stop, site);
   }
 };
 

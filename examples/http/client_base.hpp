@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "connection.hpp"
+#include "request_defaults.hpp"
 
 namespace lendpool::http {
 
@@ -15,6 +16,11 @@ struct client_options {
   per_key per_route{.max_size = 20};
   reply_limits reply{};
   timed_eviction eviction{.idle_timeout = std::chrono::minutes{1}};
+  /// Where a request goes if `send` is given no route, such as "http://localhost:8080/api".
+  std::string base_url{};
+  /// Added to each request that has no field of the same name. If there is a `base_url`, they go to
+  /// its host and port only.
+  header_list headers{};
 };
 
 /// A factory, apart from `create`.
@@ -27,12 +33,6 @@ struct still_open {
   bool check(connection& c) const { return c.quiet(); }
 };
 
-/// The error of a connect whose stop token has fired.
-inline error_code why_stopped(time_point deadline) {
-  if (std::chrono::steady_clock::now() >= deadline) return beast::error::timeout;
-  return net::error::operation_aborted;
-}
-
 template <factory<route> Factory>
 class client_base {
  public:
@@ -43,7 +43,9 @@ class client_base {
 
  protected:
   client_base(Factory factory, const client_options& o)
-      : limits_(checked(o.reply)), pool_(std::move(factory), o.pool, o.per_route, {}, o.eviction) {}
+      : limits_(checked(o.reply)),
+        defaults_(o.base_url, o.headers),
+        pool_(std::move(factory), o.pool, o.per_route, {}, o.eviction) {}
 
   /// Ends the loan of a failed exchange, and says whether the request may be sent again.
   ///
@@ -62,11 +64,17 @@ class client_base {
   }
 
   const reply_limits limits_;
+  const request_defaults defaults_;
 
  private:
   static reply_limits checked(reply_limits limits) {
-    if (limits.read_timeout > duration{}) return limits;
-    throw options_error{"read_timeout", "must be positive, or lendpool::never"};
+    if (limits.read_timeout <= duration{}) {
+      throw options_error{"read_timeout", "must be positive, or lendpool::never"};
+    }
+    if (limits.max_header == 0) {
+      throw options_error{"max_header", "must be positive, or lendpool::unlimited"};
+    }
+    return limits;
   }
 
   pool_type pool_;

@@ -3,36 +3,25 @@
 
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
-#include <boost/asio/connect.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/beast/core/error.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/core/read_size.hpp>
 #include <boost/beast/http/read.hpp>
-#include <boost/beast/http/write.hpp>
 #include <chrono>
-#include <cstdint>
 #include <lendpool/duration.hpp>
 #include <memory>
 #include <string>
 #include <utility>
 
+#include "connect.hpp"
 #include "message.hpp"
+#include "reply_parser.hpp"
+#include "request_writer.hpp"
 
 namespace lendpool::http {
-
-namespace net = boost::asio;
-using boost::system::error_code;
-using boost::system::system_error;
-using net::ip::tcp;
-
-struct reply_limits {
-  /// One deadline for sending the request and reading the whole reply.
-  duration read_timeout = std::chrono::seconds{30};
-  /// In bytes. May be `unlimited`.
-  std::uint64_t max_body = std::uint64_t{8} << 20;
-};
 
 /// Like any Asio socket, it is used from one strand at a time. Failures are `system_error`s.
 class connection {
@@ -40,52 +29,60 @@ class connection {
   connection(const net::any_io_executor& executor, const route& to)
       : socket_(executor), peer_(to.authority()) {}
 
+  /// Connects to whichever of the addresses answers first.
   net::awaitable<void> connect(tcp::resolver::results_type addresses, time_point deadline) {
-    const watchdog guard{*this, co_await net::this_coro::executor, deadline};
     try {
-      if (interruption_) throw system_error{interruption_};
-      co_await net::async_connect(socket_, addresses, net::use_awaitable);
+      socket_ = co_await connect_to_any(socket_.get_executor(), std::move(addresses), deadline);
       socket_.set_option(tcp::no_delay{true});
       socket_.non_blocking(true);
     } catch (const system_error& e) {
+      // The pool cancels a connect at its deadline, and may do so before our own timer fires.
+      if (std::chrono::steady_clock::now() >= deadline) interrupt(beast::error::timeout);
       throw explain("connect to ", e);
     }
-    // Beast reads no more at a time than the buffer has room for.
+    // A read takes no more at a time than the buffer has room for.
     buffer_.reserve(16384);
     between_exchanges_ = true;
   }
 
-  /// Sends a request that `prepare` has seen, and reads its reply.
+  /// Sends a request that `prepare` has seen, and reads its reply. The two overlap, because a
+  /// server may answer before it has read the request, and may then never read the rest.
   net::awaitable<reply> exchange(const request& question, reply_limits limits) {
-    const watchdog guard{*this, co_await net::this_coro::executor, limits.read_timeout.to_chrono()};
+    const net::any_io_executor here = co_await net::this_coro::executor;
     const net::cancellation_state caller = co_await net::this_coro::cancellation_state;
+    const watchdog guard{*this, here, limits.read_timeout, caller.slot()};
     // Set again only at the very end, since a coroutine that is destroyed runs no catch block.
     between_exchanges_ = false;
     try {
-      co_await beast::http::async_write(socket_, question, guard.token(caller.slot()));
-      for (;;) {
-        beast::http::response_parser<reply::body_type> parser;
-        parser.body_limit(limits.max_body);
-        parser.skip(question.method() == verb::head);
-        co_await beast::http::async_read(socket_, buffer_, parser, guard.token(caller.slot()));
-        const unsigned status = parser.get().result_int();
-        const bool leaves_http = status == 101;
-        if (status / 100 == 1 && !leaves_http) continue;  // The real reply is still to come.
-        used_ = true;
-        between_exchanges_ =
-            question.keep_alive() && parser.keep_alive() && !leaves_http && buffer_.size() == 0;
-        co_return parser.release();
+      const auto writer = std::make_shared<request_writer>(socket_, question);
+      writer->write_in_background(here);
+
+      reply_parser parser{question, limits};
+      while (!parser.parse(buffer_)) {
+        error_code error;
+        const auto room = buffer_.prepare(beast::read_size(buffer_, 65536));
+        buffer_.commit(co_await socket_.async_read_some(room, guard.token(error)));
+        if (error) parser.end_input(error);
       }
+
+      // A server that accepts a request early still needs all of it. One that refuses it does not.
+      writer->stop_background();
+      while (parser.status() / 100 == 2 && !writer->ended()) {
+        error_code error;
+        co_await socket_.async_wait(tcp::socket::wait_write, guard.token(error));
+        if (error) throw system_error{error};
+        writer->write_some();
+      }
+      // If the write was the one to hear of a reset, the read saw only an ordinary end of input.
+      if (writer->error() && parser.ran_to_end_of_input()) parser.end_input(writer->error());
+
+      used_ = true;
+      between_exchanges_ = writer->sent_all() && parser.allows_reuse() && buffer_.size() == 0;
+      co_return parser.release();
     } catch (const system_error& e) {
+      interrupt(e.code());
       throw explain("exchange with ", e);
     }
-  }
-
-  /// Closes the socket for good. What is under way fails with `why`.
-  void interrupt(error_code why) noexcept {
-    if (!interruption_) interruption_ = why;
-    error_code ignored;
-    socket_.close(ignored);
   }
 
   /// Whether it has brought a reply before.
@@ -102,23 +99,29 @@ class connection {
   }
 
  private:
-  /// Interrupts one connect or exchange. A timer or a cancellation can come too late to be
-  /// withdrawn, and must then not reach the connection's next borrower.
+  /// Interrupts one exchange. A timer or a cancellation can come too late to be withdrawn, and must
+  /// then not reach the connection's next borrower.
   class watchdog {
    public:
-    template <class Expiry>
-    watchdog(connection& watched, const net::any_io_executor& strand, Expiry expiry)
-        : watched_(std::make_shared<connection*>(&watched)), timer_(strand, expiry) {
+    watchdog(connection& watched, const net::any_io_executor& strand, duration timeout,
+             net::cancellation_slot caller)
+        : watched_(std::make_shared<connection*>(&watched)),
+          timer_(strand, timeout.to_chrono()),
+          caller_(caller) {
       timer_.async_wait(interrupter{watched_, beast::error::timeout});
     }
 
-    /// A completion token under which cancellation closes the socket. Left to Beast, a
-    /// cancellation that comes between two of its reads or writes could be lost.
-    net::cancellation_slot_binder<net::use_awaitable_t<>, net::cancellation_slot> token(
-        net::cancellation_slot caller) const {
-      if (caller.is_connected())
+    /// A completion token that stores the operation's error. Cancellation closes the socket, which
+    /// ends the read and the write together.
+    net::cancellation_slot_binder<net::redirect_error_t<net::use_awaitable_t<>>,
+                                  net::cancellation_slot>
+    token(error_code& error) const {
+      net::cancellation_slot caller = caller_;
+      if (caller.is_connected()) {
         caller.assign(interrupter{watched_, net::error::operation_aborted});
-      return net::bind_cancellation_slot(net::cancellation_slot{}, net::use_awaitable);
+      }
+      return net::bind_cancellation_slot(net::cancellation_slot{},
+                                         net::redirect_error(net::use_awaitable, error));
     }
 
    private:
@@ -134,7 +137,15 @@ class connection {
 
     std::shared_ptr<connection*> watched_;
     net::steady_timer timer_;
+    net::cancellation_slot caller_;
   };
+
+  /// Closes the socket for good. What is under way fails with `why`.
+  void interrupt(error_code why) noexcept {
+    if (!interruption_) interruption_ = why;
+    error_code ignored;
+    socket_.close(ignored);
+  }
 
   system_error explain(const char* step, const system_error& e) const {
     return {interruption_ ? interruption_ : e.code(), step + peer_};

@@ -1,4 +1,5 @@
 // The coroutine client, and the life of its event loop.
+#include "asio/lifecycle.hpp"
 #include "rig.hpp"
 #include "servers/tcp_proxy.hpp"
 
@@ -41,31 +42,55 @@ TEST_CASE("one thread serves 3,000 coroutines over 20 sockets") {
 }
 
 TEST_CASE("a coroutine that is destroyed in mid-exchange leaves nothing for the next borrower") {
-  const site server;
-  servers::tcp_proxy proxy{server.port()};
-  const http::route to = local(proxy.port());
+  scripted_server server;
   net::io_context io;
   http::async_client c{io.get_executor(), one_socket};
   answer got;
-  spawn_get(io, c, to, "/first", got);
-  io.run();
+  const auto run_until_leased = [&](net::io_context& callers) {
+    return run_until(callers, [&] {
+      io.restart();
+      io.poll();
+      return c.pool().stats().leased == 1 && server.has_request();
+    });
+  };
 
   // A suspended coroutine is destroyed along with the handler that would resume it.
   {
     net::io_context doomed;
-    proxy.go_silent();
-    spawn_get(doomed, c, to, "/abandoned", got);
-    REQUIRE(run_until(doomed, [&] { return c.pool().stats().leased == 1; }));
-    // The request is written, and this puts the write's handler in the queue of the doomed loop.
+    spawn_get(doomed, c, server.route(), "/abandoned", got);
+    REQUIRE(run_until_leased(doomed));
+    server.say("HTTP/1.1 200 OK\r\n");
+    REQUIRE(eventually([&] { return server.all_delivered(); }));
+    // This puts the read's handler in the queue of the doomed loop.
     io.restart();
     io.poll();
   }
   CHECK(eventually([&] { return c.pool().stats().destroyed_for(destroy_reason::reset_failed); }));
-  proxy.forward();
-  spawn_get(io, c, to, "/next", got);
-  io.restart();
+  server.hang_up();
+  spawn_get(io, c, server.route(), "/next", got);
+  REQUIRE(run_until_leased(io));
+  CHECK(server.read_head().starts_with("GET /next "));
+  server.say(ok_reply);
   io.run();
-  CHECK(got.text() == "/next");
+  CHECK(got.text() == "ok");
+}
+
+TEST_CASE("a loop can warm a route and drain its client, whose connects run on that loop") {
+  const scripted_server server;
+  net::io_context io;
+  http::async_client c{io.get_executor(), {.per_route = {.max_size = 3, .min_idle = 3}}};
+  const auto warm_and_drain = [&]() -> net::awaitable<void> {
+    co_await lendpool::asio::async_warm_up(c.pool(), server.route(), io.get_executor(), 30s,
+                                           net::use_awaitable);
+    CHECK(c.pool().stats().idle == 3);
+    const bool drained =
+        co_await lendpool::asio::async_drain(c.pool(), io.get_executor(), 30s, net::use_awaitable);
+    CHECK(drained);
+  };
+  net::co_spawn(io, warm_and_drain(),
+                [](const std::exception_ptr& thrown) { CHECK_FALSE(thrown); });
+  io.run();
+  CHECK(c.pool().stats().destroyed == 3);
 }
 
 TEST_CASE("a stopped loop and its client can be destroyed with work in every state") {

@@ -4,9 +4,6 @@
 
 namespace http_tests {
 
-using beast_error = boost::beast::http::error;
-const http::error_code timeout = boost::beast::error::timeout;
-
 TEST_CASE("requests in turn share one socket, whatever the shape of the reply") {
   const site server;
   client c{EITHER_FORM, one_socket};
@@ -210,45 +207,6 @@ TEST_CASE("a refused connect is an error at once, with its route and cause") {
   CHECK(contains(failed.problem, "refused"));
 }
 
-TEST_CASE(
-    "a socket is discarded unless its reply ends cleanly, although the server keeps it open") {
-  const std::string ok = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
-  const std::string script = GENERATE_COPY(as<std::string>{}, ok + ok,  //
-                                           "HTTP/1.1 101 Switching Protocols\r\n\r\n",
-                                           "HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n");
-  const servers::free_port port;
-  servers::checked(::listen(port.socket(), 1), "listen");
-  client c{EITHER_FORM, one_socket};
-  auto asking = c.start(local(port.number()), "/", {});
-  const servers::descriptor peer{::accept(port.socket(), nullptr, nullptr)};
-  char first_byte = 0;
-  REQUIRE(::read(peer.get(), &first_byte, 1) == 1);
-  REQUIRE(::write(peer.get(), script.data(), script.size()) == std::ssize(script));
-  CHECK(asking.get().problem.empty());
-  CHECK(eventually([&] { return c.stats().destroyed_for(destroy_reason::reset_failed) == 1; }));
-}
-
-TEST_CASE("text that could split a request is refused before a socket is taken") {
-  const site server;
-  client c{EITHER_FORM};
-  const auto refusal = [&](const auto& change) {
-    http::request question = http::get("/");
-    change(question);
-    return c.send(server.route(), question).problem;
-  };
-  CHECK(contains(refusal([](auto& r) { r.target("/ HTTP/1.1\r\n\r\nGET /"); }), "the target"));
-  CHECK(contains(refusal([](auto& r) { r.target(""); }), "the target"));
-  CHECK(contains(refusal([](auto& r) { r.method_string("GET /"); }), "the method"));
-  CHECK(contains(refusal([](auto& r) { r.set("A\nB", "c"); }), "a field's name"));
-  CHECK(contains(refusal([](auto& r) { r.set("Note", "a\r\n\r\nGET /"); }), "the field Note"));
-  CHECK(c.stats().acquired == 0);
-
-  http::request wrong_length = http::post("/post", "GET /extra HTTP/1.0\r\n\r\n", "text/plain");
-  wrong_length.set(http::field::content_length, "0");
-  CHECK(c.send(server.route(), wrong_length).text() == "/post");
-  CHECK(server.times_asked("/extra") == 0);
-}
-
 TEST_CASE("a bad route or setting is refused") {
   CHECK_THROWS_AS(http::route("", 80), std::invalid_argument);
   CHECK_THROWS_AS(http::route("localhost\r\nA: b", 80), std::invalid_argument);
@@ -257,6 +215,8 @@ TEST_CASE("a bad route or setting is refused") {
   CHECK_THROWS_AS(local(65536), std::invalid_argument);
   const http::client_options no_time{.reply = {.read_timeout = 0s}};
   CHECK_THROWS_AS(http::blocking_client{no_time}, lendpool::options_error);
+  const http::client_options no_header{.reply = {.max_header = 0}};
+  CHECK_THROWS_AS(http::blocking_client{no_header}, lendpool::options_error);
 }
 
 }  // namespace http_tests

@@ -1,6 +1,8 @@
 // An nginx that misbehaves on request, and one face for both clients.
 #pragma once
 
+#include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <boost/asio/io_context.hpp>
@@ -23,6 +25,9 @@ namespace http = lendpool::http;
 using namespace std::chrono_literals;
 using lendpool::destroy_reason;
 using servers::eventually;
+
+using beast_error = boost::beast::http::error;
+inline const http::error_code timeout = boost::beast::error::timeout;
 
 inline http::route local(int port) { return {"127.0.0.1", port}; }
 
@@ -68,6 +73,65 @@ struct deaf_port : servers::free_port {
   servers::descriptor filler;
 };
 
+/// A server whose every read and write the test makes itself.
+class scripted_server {
+ public:
+  scripted_server() { servers::checked(::listen(port_.socket(), 8), "listen"); }
+
+  http::route route() const { return local(port_.number()); }
+  int peer() const { return peer_.get(); }
+
+  /// Takes the next connection, and reads the head of its request.
+  std::string accept_request() {
+    accept();
+    return read_head();
+  }
+  std::string read_head() const {
+    std::string head;
+    for (char c = 0; !head.ends_with("\r\n\r\n") && ::read(peer(), &c, 1) == 1;) head += c;
+    return head;
+  }
+  /// Reads `size` bytes, or fewer if the client closes.
+  std::string read(std::size_t size) const {
+    std::string bytes(size, 0);
+    const ssize_t got = ::recv(peer(), bytes.data(), size, MSG_WAITALL);
+    bytes.resize(got < 0 ? 0 : static_cast<std::size_t>(got));
+    return bytes;
+  }
+  /// False if the client closed first.
+  bool say(std::string_view text) const {
+    return ::send(peer(), text.data(), text.size(), MSG_NOSIGNAL) == std::ssize(text);
+  }
+  /// Takes a connection if it has none, and says whether bytes have come on it. Never waits.
+  bool has_request() {
+    if (!peer_ && readable(port_.socket())) accept();
+    return peer_ && readable(peer());
+  }
+  /// Whether the client's system has acknowledged all that was said.
+  bool all_delivered() const {
+    int unacknowledged = 0;
+    servers::checked(::ioctl(peer(), TIOCOUTQ, &unacknowledged), "ioctl");
+    return unacknowledged == 0;
+  }
+  /// With input unread, this resets the connection.
+  void hang_up() { peer_ = {}; }
+
+ private:
+  static bool readable(int socket) {
+    pollfd one{socket, POLLIN, 0};
+    return ::poll(&one, 1, 0) == 1;
+  }
+  void accept() {
+    peer_ = servers::descriptor{
+        servers::checked(::accept4(port_.socket(), nullptr, nullptr, SOCK_CLOEXEC), "accept")};
+  }
+
+  servers::free_port port_;
+  servers::descriptor peer_;
+};
+
+inline const std::string ok_reply = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok";
+
 /// A reply or a failure, as plain values that may cross threads.
 struct answer {
   answer() = default;
@@ -107,21 +171,37 @@ class client {
   }
   ~client() { io_.stop(); }
 
-  answer send(const http::route& to, http::request question, const std::stop_token& stop = {}) {
+  /// With no route, the request goes to the base URL.
+  answer send(const std::optional<http::route>& to, http::request question,
+              const std::stop_token& stop = {}) {
     if (async_) return spawn(to, std::move(question), stop);
     try {
-      return {nullptr, blocking_->send(to, std::move(question), stop)};
+      return {nullptr, to ? blocking_->send(*to, std::move(question), stop)
+                          : blocking_->send(std::move(question), stop)};
     } catch (...) {
       return {std::current_exception(), {}};
     }
   }
   answer get(const http::route& to, std::string_view target) { return send(to, http::get(target)); }
 
-  /// Starts a GET on another thread.
-  std::future<answer> start(const http::route& to, const char* target, std::stop_token stop) {
-    return std::async(std::launch::async, [this, to, target, stop = std::move(stop)] {
-      return send(to, http::get(target), stop);
+  /// Starts a request on another thread.
+  std::future<answer> start(std::optional<http::route> to, http::request question,
+                            std::stop_token stop = {}) {
+    return std::async(std::launch::async, [this, to = std::move(to), question = std::move(question),
+                                           stop = std::move(stop)]() mutable {
+      return send(to, std::move(question), stop);
     });
+  }
+  std::future<answer> start(const http::route& to, const char* target, std::stop_token stop) {
+    return start(to, http::get(target), std::move(stop));
+  }
+
+  /// Whether the one socket that the client had is dropped on its return.
+  bool drops_its_socket() {
+    return eventually([&] { return stats().destroyed_for(destroy_reason::reset_failed) == 1; });
+  }
+  std::vector<lendpool::holder> holders() {
+    return async_ ? async_->pool().holders() : blocking_->pool().holders();
   }
 
   lendpool::pool_stats stats() {
@@ -129,7 +209,8 @@ class client {
   }
 
  private:
-  answer spawn(const http::route& to, http::request question, const std::stop_token& stop) {
+  answer spawn(const std::optional<http::route>& to, http::request question,
+               const std::stop_token& stop) {
     const net::any_io_executor strand = net::make_strand(io_);
     const auto signal = std::make_shared<net::cancellation_signal>();
     const auto result = std::make_shared<std::promise<answer>>();
@@ -139,7 +220,8 @@ class client {
         signal->slot().clear();
         result->set_value({thrown, std::move(got)});
       };
-      net::co_spawn(strand, async_->send(to, std::move(question)),
+      net::co_spawn(strand,
+                    to ? async_->send(*to, std::move(question)) : async_->send(std::move(question)),
                     net::bind_cancellation_slot(signal->slot(), keep));
     });
     const auto cancel = [signal] { signal->emit(net::cancellation_type::terminal); };
