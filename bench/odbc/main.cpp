@@ -126,7 +126,11 @@ void round_trips(bench::report& out, const database& db, const odbc::sql_options
   };
   const double pooled = count([&] { one_query(source.acquire()); });
   const odbc::lease c = source.acquire();
-  const double held = count([&] { one_query(c); });
+  const double held = count([&] {
+    one_query(c);
+    if (!sql.autocommit)
+      c->rollback();  // Whoever holds the connection must end the transaction too.
+  });
   bench::row figures{name, "round trips", {{"lendpool", pooled}, {"held connection", held}}};
   if (allowed > 0) figures.targets = {{bound::at_most, 1 + allowed / held, {"held connection"}}};
   out.add(figures);

@@ -77,7 +77,10 @@ class connection {
   /// These last until the connection is returned. They are refused inside a transaction.
   void set_read_only(bool on) { changing_settings().set_read_only(on); }
   void set_isolation(isolation level) { changing_settings().set_isolation(level); }
-  void set_catalog(const std::string& name) { changing_settings().set_catalog(name); }
+  void set_catalog(const std::string& name) {
+    changing_settings().set_catalog(name);
+    db_.outdate_prepared();
+  }
 
   /// For other ODBC code. Ask for it anew in each loan, and free what you allocate on it.
   SQLHDBC native_handle() {
@@ -124,9 +127,9 @@ class connection {
     return transactions_.watch(call);
   }
 
-  bool clean_up() {
+  [[gnu::noinline]] bool clean_up() {
     end_loan();
-    link_.require_unbroken();
+    transactions_.require_reachable();
     link_.free_statements();
     transactions_.end_loan();
     if (!session_.reset()) return false;

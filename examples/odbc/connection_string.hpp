@@ -69,14 +69,11 @@ class connection_string {
 
   /// `message`, with each secret of this string masked. A mask in a text that the reader can guess
   /// would reveal the secret. So a short secret is masked only where it stands as a word of its
-  /// own, and one that messages hold anyway, such as the user's name, is not masked.
+  /// own, and one that messages hold anyway, such as the user's name, only after a secret's key.
   std::string redact(std::string message) const {
     std::vector<std::string> secrets;
     for (const pair& p : pairs_) collect_secrets(p, secrets);
-    std::erase_if(secrets, [&](const std::string& secret) {
-      const auto shows = [&](const pair& p) { return !is_secret(p.key) && p.value == secret; };
-      return secret.empty() || secret == "password" || std::ranges::any_of(pairs_, shows);
-    });
+    std::erase(secrets, "");
     // A secret may be a part of another, which must not be left half masked.
     std::sort(secrets.begin(), secrets.end(), [](auto& a, auto& b) { return a.size() > b.size(); });
     for (const std::string& secret : secrets) mask(message, secret);
@@ -171,12 +168,16 @@ class connection_string {
     return braced;
   }
 
-  static void mask(std::string& message, const std::string& secret) {
+  void mask(std::string& message, const std::string& secret) const {
     constexpr std::size_t too_long_for_chance = 8;
+    const auto shows = [&](const pair& p) { return !is_secret(p.key) && p.value == secret; };
+    const bool expected = secret == "password" || std::ranges::any_of(pairs_, shows);
     for (std::size_t at = 0; (at = message.find(secret, at)) != std::string::npos;) {
-      const bool inside_word = (at > 0 && detail::is_word_character(message[at - 1])) ||
+      const std::string before = detail::lower(message.substr(0, at));
+      const bool inside_word = (at > 0 && detail::is_word_character(before.back())) ||
                                detail::is_word_character(message[at + secret.size()]);
-      const bool masked = !inside_word || secret.size() >= too_long_for_chance;
+      const bool masked = before.ends_with("pwd=") || before.ends_with("password=") ||
+                          (!expected && (!inside_word || secret.size() >= too_long_for_chance));
       if (masked) message.replace(at, secret.size(), "***");
       at += masked ? 3 : 1;
     }

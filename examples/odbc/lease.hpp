@@ -67,7 +67,7 @@ class [[nodiscard]] lease {
   std::stop_token stop_token() const { return pooled_.stop_token(); }
 
  private:
-  void report_doubt() noexcept {
+  [[gnu::noinline]] void report_doubt() noexcept {
     detail::link& link = pooled_->link_;
     if (link.broken()) return report_broken();
     link.clear_suspicion();  // The pool's probe has a deadline, and one here would not.

@@ -282,6 +282,25 @@ TEST_CASE("with keep_session, a return rolls back and undoes the setters, and no
   CHECK(t.ids() == "2");
 }
 
+TEST_CASE("cleaning begins no transaction, whose snapshot the next borrower would get") {
+  FOR_EACH_SERVER;
+  table t{db};
+  odbc::data_source source{db.address() + GENERATE("", ";UseDeclareFetch=1;Fetch=1"),
+                           {.max_size = 1},
+                           {.autocommit = GENERATE(true, false),
+                            .isolation = odbc::isolation::repeatable_read,
+                            .keep_session = GENERATE(false, true)}};
+  for (int id = 1; id <= 3; ++id) {
+    t.outside.execute(t.insert(), id);
+    const auto c = source.acquire();
+    CHECK(c->query_value<int>(t("SELECT id + sign(0) FROM @ ORDER BY id DESC")) == id);
+    c->execute(t("DELETE FROM @ WHERE id = 0"));
+  }
+  if (db == mariadb) {
+    CHECK_NOTHROW(source.acquire()->execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED"));
+  }
+}
+
 TEST_CASE("a return takes few round trips") {
   FOR_EACH_SERVER;
   const bool keep = GENERATE(false, true), autocommit = GENERATE(true, false);

@@ -43,6 +43,7 @@ TEST_CASE("masking does not give a short password away") {
   CHECK(masked("app", "no table app.orders") == "no table app.orders");
   CHECK(masked("password", "password authentication failed") == "password authentication failed");
   CHECK(masked("x", "cannot use Pwd=x; exit") == "cannot use Pwd=***; exit");
+  CHECK(masked("app", "Uid=app;PWD=app") == "Uid=app;PWD=***");
   CHECK(masked("long enough", "Along enoughB") == "A***B");
 }
 

@@ -109,6 +109,11 @@ TEST_CASE("require_writable passes over a standby until it is promoted") {
   odbc::data_source source{{address, postgresql.address()}, {}, {.require_writable = true}};
   CHECK(!source.acquire()->query_value<bool>("SELECT pg_is_in_recovery()"));
   CHECK(STATE_OF(odbc::connection{address, {.require_writable = true}}) == "25006");
+  {
+    odbc::data_source reader{address, {.max_size = 1}, {.init_sql = {"SET app.tenant = 'a'"}}};
+    for (int loan = 0; loan < 2; ++loan) reader.acquire()->execute("SELECT 1");
+    CHECK(reader.stats().created == 1);
+  }
   standby.promote();
   CHECK_NOTHROW(odbc::connection{address, {.require_writable = true}});
 }

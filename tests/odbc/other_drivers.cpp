@@ -189,6 +189,8 @@ TEST_CASE("SQL Server gets wide text and its own savepoints, and its counts are 
   const auto outer = c->begin();
   c->begin().rollback();
   CHECK(f.log().ends_with("SAVE TRANSACTION lendpool_2;ROLLBACK TRANSACTION lendpool_2;"));
+  c->execute("ROLLBACK TRAN mine");
+  CHECK(f.log() == "ROLLBACK TRAN mine;");
 }
 
 TEST_CASE("Oracle gets 64-bit integers as digits, and no DDL in half a transaction") {

@@ -111,6 +111,19 @@ TEST_CASE("through PgBouncer, the set-up holds for its own data source and for n
   CHECK(t.ids() == "2");
 }
 
+TEST_CASE("through PgBouncer, a statement takes three round trips, or one if nothing is reset") {
+  const servers::pgbouncer pooler{postgres_server(), 1};
+  const servers::tcp_proxy proxy{pooler.port()};
+  const bool keep = GENERATE(false, true);
+  odbc::data_source source{postgresql.address(proxy.port()),
+                           {.max_size = 1, .probe_after = lendpool::never},
+                           {.keep_session = keep}};
+  source.acquire().release();
+  const int before = proxy.round_trips();
+  source.acquire()->execute("SELECT ?", 1);
+  CHECK(proxy.round_trips() - before == (keep ? 1 : 3));
+}
+
 TEST_CASE("through PgBouncer, what would outlast a transaction is refused") {
   const bounced pooler;
   odbc::connection c{pooler.address()};

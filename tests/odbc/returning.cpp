@@ -149,9 +149,10 @@ TEST_CASE("a return restores the catalog, and statements follow it") {
   odbc::data_source source{mariadb.address(), {.max_size = 1}, {.catalog = "other"}};
   for (int loan = 0; loan < 2; ++loan) {
     const auto c = source.acquire();
-    CHECK(c->query_value<std::string>("SELECT name FROM place") == "other");
+    const odbc::statement place = c->prepare("SELECT name FROM place");
+    CHECK(place.query().begin()->get<std::string>(0) == "other");
     by_text ? static_cast<void>(c->execute("USE app")) : c->set_catalog("app");
-    CHECK(c->query_value<std::string>("SELECT name FROM place") == "app");
+    CHECK(place.query().begin()->get<std::string>(0) == "app");
   }
   CHECK(source.stats().created == (by_text ? 2 : 1));
 }

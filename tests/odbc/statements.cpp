@@ -41,6 +41,7 @@ TEST_CASE("a misused statement or result gives an error that names the cause") {
   CHECK(STATE_OF(c.execute(t("DELETE FROM @") + '\0' + " WHERE id = 1")) == "42000");
   CHECK(contains(MESSAGE_OF(c.query("SELECT * FROM nowhere")), "nowhere"));
   CHECK(STATE_OF(c.query(t("DELETE FROM @"))) == "07005");
+  CHECK(STATE_OF(c.query("ROLLBACK")) == "07005");
   CHECK(STATE_OF(c.query_value<int>(t("SELECT id FROM @"))) == "02000");
   CHECK(!c.query_value<std::optional<int>>(t("SELECT id FROM @")));
 
@@ -98,6 +99,18 @@ TEST_CASE("one SQL text takes values of different types") {
   CHECK(echo.query(1).begin()->get<std::string>(0) == "1");
   CHECK(echo.query(1.5).begin()->get<std::string>(0) == "1.5");
   CHECK(echo.query("one").begin()->get<std::string>(0) == "one");
+}
+
+TEST_CASE("a prepared statement takes NULLs and values in turn") {
+  FOR_EACH_DATABASE;
+  table t{db, "id INTEGER, words TEXT"};
+  const odbc::statement insert = t.outside.prepare(t("INSERT INTO @ VALUES (?, ?)"));
+  for (int id = 0; id < 4; ++id) {
+    const bool null = id % 2 == 0;
+    insert.execute(null ? std::nullopt : std::optional{id}, null ? nullptr : "text");
+  }
+  CHECK(t.outside.query_value<int>(t("SELECT SUM(id) FROM @ WHERE words = 'text'")) == 4);
+  CHECK(t.outside.query_value<int>(t("SELECT COUNT(id) + COUNT(words) FROM @")) == 4);
 }
 
 TEST_CASE("a statement is prepared once for its loan, and leaves nothing to the next") {
@@ -195,11 +208,12 @@ TEST_CASE("MariaDB's driver is kept from splitting a statement") {
 
 TEST_CASE("no mixture of SQL's punctuation crashes, hangs or derails a connection") {
   FOR_EACH_DATABASE;
-  const char* const pieces[] = {
-      "SELECT", "select 1", "CALL", "BEGIN", "END", "COMMIT", "CREATE", "TRIGGER", "SET",   "WITH",
-      "COPY",   "VALUES",   ";",    ";",     "(",   ")",      "{",      "}",       "{fn",   "{d",
-      "'",      "\"",       "`",    "[",     "$$",  "\\",     "?",      "--",      "#",     "\n",
-      "/*",     "*/",       "/*!",  "x",     "1",   ",",      "é",      "@",       "{call", "="};
+  const char* const pieces[] = {"SELECT",  "select 1", "CALL", "BEGIN", "END",   "COMMIT", "CREATE",
+                                "TRIGGER", "ROLLBACK", "SET",  "WITH",  "COPY",  "VALUES", ";",
+                                ";",       "(",        ")",    "{",     "}",     "{fn",    "{d",
+                                "'",       "\"",       "`",    "[",     "$$",    "\\",     "?",
+                                "--",      "#",        "\n",   "/*",    "*/",    "/*!",    "x",
+                                "1",       ",",        "é",    "@",     "{call", "="};
   std::mt19937 random{3};
   odbc::data_source source{db.address(), {.max_size = 1}, {.keep_session = true}};
   for (int round = 0; round < 1500; ++round) {

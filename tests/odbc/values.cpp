@@ -314,6 +314,20 @@ TEST_CASE("a timestamptz keeps its offset in any time zone") {
         (how == "init_sql" ? "2025-10-26 02:30:00+02" : "2025-10-26 00:30:00+00"));
 }
 
+TEST_CASE("outside UTC, only a query with a timestamptz goes on costing more round trips") {
+  servers::tcp_proxy proxy{postgresql.port()};
+  odbc::connection c{postgresql.address(proxy.port()),
+                     {.init_sql = {"SET TimeZone = 'Asia/Tokyo'"}}};
+  const auto cost = [&](const char* sql) {
+    c.query(sql).close();
+    const int before = proxy.round_trips();
+    c.query(sql).close();
+    return proxy.round_trips() - before;
+  };
+  CHECK(cost("SELECT 1") == 1);
+  CHECK(cost("SELECT now()") == 4);
+}
+
 TEST_CASE("a value that the driver has changed is an error") {
   odbc::connection c{postgresql.address()};
   CHECK(STATE_OF(c.query_value<std::string>("SELECT '12345-01-02'::date")) == "22007");

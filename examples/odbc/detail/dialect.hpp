@@ -99,7 +99,7 @@ inline dialect mysql_dialect(bool is_mariadb) {
       .speaks_utf8 =
           "SELECT @@character_set_client = 'utf8mb4' AND @@character_set_results = 'utf8mb4'",
       .utf8_advice = "give it CHARSET=utf8mb4, and no other character set in init_sql",
-      .takes_writes = "SELECT CONCAT(@@read_only + 0, @@innodb_read_only + 0) = '00'",
+      .takes_writes = "SELECT CONCAT(@@read_only, @@innodb_read_only) REGEXP '^(0|OFF)+$'",
       .user_variables =
           "SELECT variable_name, variable_value FROM performance_schema.user_variables_by_thread "
           "WHERE thread_id = PS_CURRENT_THREAD_ID()",

@@ -71,7 +71,7 @@ inline std::vector<set_up_statement> session_set_up(const std::vector<std::strin
       if (c.creates_temporary() && !c.has({"trigger"})) temporaries.emplace(c.name(target));
       if (c.creates_temporary() || c.kind == statement_kind::write ||
           c.starts({"create", "alter", "drop", "truncate", "grant", "revoke", "comment", "notify",
-                    "analyze", "vacuum"})) {
+                    "analyze", "vacuum", "refresh", "reindex", "copy"})) {
         if (c.creates_temporary() || temporaries.contains(c.name(target))) {
           repeated.push_back({c.text, true});
         }

@@ -42,8 +42,13 @@ class mysql_cleaner final : public cleaner {
     return borrowers_changes() == changes_ && clear_and_read_variables() == variables_;
   }
 
-  void clean(const loan_usage&) override {
+  void clean(const loan_usage& used) override {
     if (has_reset_sql_) remember();
+    // Reading MySQL's own tables begins a transaction, whose snapshot must not pass on.
+    const bool read_tables = sees_variables_ || used.wrote || !used.calls.empty();
+    if (!is_mariadb_ && read_tables && !link_.autocommit()) {
+      link_.check(link_.end_transaction(SQL_ROLLBACK), "rollback");
+    }
   }
 
  private:

@@ -39,6 +39,9 @@ class executor {
     zone_.end_loan();
   }
 
+  /// Has each prepared statement prepared again, since its names may now mean other things.
+  void outdate_prepared() noexcept { ++schema_version_; }
+
   /// `kept` is the prepared form of `sql`, if it has one.
   std::int64_t execute(const script& sql, values given, prepared* kept = nullptr) {
     std::int64_t changed = 0;
@@ -89,7 +92,7 @@ class executor {
   void run(const script& sql, Send send) {
     session_.note(sql);
     zone_.note(sql);
-    if (sql.has(statement_kind::other)) ++schema_version_;
+    if (sql.has(statement_kind::other)) outdate_prepared();
     transactions_.run(sql, send);
   }
 

@@ -117,7 +117,7 @@ class [[nodiscard]] rows : public row {
 
   /// Frees the driver's copy of the result now.
   void close() noexcept {
-    if (loan_) loan_->use_if_running([this] { result_->close(); });
+    if (result_) loan_->use_if_running([this] { result_->close(); });
     result_.reset();
     loan_.reset();
   }

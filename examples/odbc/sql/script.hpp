@@ -74,7 +74,10 @@ inline statement_kind kind_of(const command& c, product driver) {
   }
   if (c.starts({"savepoint", "save", "release"})) return savepoint;
   if (second == "prepared") return other;
-  if (c.starts({"rollback", "abort"})) return c.has({"to"}) ? savepoint : rollback;
+  // SQL Server names a savepoint without TO.
+  const bool partial = c.has({"to"}) || (driver == product::other && second.starts_with("tran") &&
+                                         c.tokens.size() > 2);
+  if (c.starts({"rollback", "abort"})) return partial ? savepoint : rollback;
   if (c.starts({"commit", "end"})) return commit;
   return c.starts({"prepare"}) && second == "transaction" ? commit : other;
 }

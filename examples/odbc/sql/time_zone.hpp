@@ -18,8 +18,11 @@ class time_zone {
   /// The loan's statements or other ODBC code may have set the zone.
   void doubt() noexcept { doubted_ = true; }
   void note(const script& sql) {
-    if (sql.has(statement_kind::other) || sql.calls.contains("set_config")) doubt();
-    called_functions_ = called_functions_ || !sql.calls.empty();
+    const bool may_set = sql.has(statement_kind::other) || sql.calls.contains("set_config");
+
+    if (may_set && (sql.markers > 0 || holds_any(lower(sql.text), {"zone", "reset", "discard"})))
+      doubt();
+    unverified_ = unverified_ || may_set || !sql.calls.empty();
   }
   void end_loan() noexcept {
     if (std::exchange(doubted_, false)) utc_.reset();
@@ -58,7 +61,7 @@ class time_zone {
   void label(link& db, const script& sql, std::vector<cell>& cells) {
     if (std::ranges::none_of(cells, has_offset)) return;
     needs_no_casts_.erase(sql.text);
-    if (!utc_ || doubted_ || std::exchange(called_functions_, false)) {
+    if (!utc_ || doubted_ || std::exchange(unverified_, false)) {
       const bool utc_now = ask(db);
       if (utc_ != utc_now) doubt();
       utc_ = utc_now;
@@ -82,7 +85,8 @@ class time_zone {
   }
 
   std::optional<bool> utc_;
-  bool doubted_ = false, called_functions_ = false;
+  bool doubted_ = false;
+  bool unverified_ = false;  // A function may have set the zone since it was last asked for.
   // Only a hint: a query whose columns have changed since is caught by `label`.
   std::set<std::string> needs_no_casts_;
 };

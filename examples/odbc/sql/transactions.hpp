@@ -24,6 +24,14 @@ class transactions {
   /// Once `marked_down` fires, the connection counts as lost.
   void fail_after(std::stop_token marked_down) noexcept { marked_down_ = std::move(marked_down); }
 
+  void require_reachable() {
+    if (!link_.broken() && marked_down_.stop_requested()) {
+      link_.mark_broken();
+      throw sql_error("08S01", "this connection's endpoint has been marked down", 0, true);
+    }
+    link_.require_unbroken();
+  }
+
   /// Runs one of the borrower's calls, and counts its failure against the transaction.
   template <class Call>
   auto watch(Call call) -> decltype(call()) {
@@ -176,14 +184,6 @@ class transactions {
     }
   }
 
-  void require_reachable() {
-    if (!link_.broken() && marked_down_.stop_requested()) {
-      link_.mark_broken();
-      throw sql_error("08S01", "this connection's endpoint has been marked down", 0, true);
-    }
-    link_.require_unbroken();
-  }
-
   void require_unspoilt() const {
     if (!spoilt_) return;
     throw sql_error("25000", "a statement of this transaction failed: end its guard, or roll back");
@@ -193,7 +193,7 @@ class transactions {
     return link_.sql().commits_ddl && !c.has_pair({"create", "replace", "drop"}, {"temporary"}) &&
            c.starts({"create", "alter", "drop", "rename", "truncate", "grant", "revoke", "comment",
                      "analyze", "optimize", "repair", "check", "flush", "lock"}) &&
-           (link_.driver() == product::mariadb || !c.starts({"lock"}));
+           (link_.driver() == product::mariadb || !(c.starts({"lock"}) || c.token(1) == "session"));
   }
 
   bool may_change(const script& sql) const {
@@ -230,7 +230,8 @@ class transactions {
       open = stays_open(c, open);
       ends = ends || c.ends_transaction();
     }
-    if (alone && first.ends_transaction() && !first.chains() && !first.starts({"prepare"})) {
+    if (alone && first.ends_transaction() && first.tokens.size() <= 2 &&
+        is_one_of(first.token(1), {"", "work", "transaction", "tran"})) {
       if (first.kind == statement_kind::rollback) return roll_back();
       if (was_open) return commit();
     }
