@@ -54,7 +54,7 @@ class async_request : public async_waiter {
 template <class Engine, class E>
 class future_request final : public async_request<Engine, E>,
                              public future_state<lease_of<Engine>> {
-  static constexpr bool has_hosts = requires(typename sink_of<E>::type sink, worker_context host) {
+  static constexpr bool has_hosts = requires(typename sink_of<E>::type sink, worker_context& host) {
     sink.is_served_by(host);
   };
 
@@ -79,6 +79,10 @@ class future_request final : public async_request<Engine, E>,
 
   // A task that blocks on this future must not wait for a completion that is queued behind it.
   bool list_sources(std::vector<state_ref>& /*out*/) override { return has_hosts; }
+  bool is_queued_for([[maybe_unused]] const worker_context& host) const noexcept override {
+    if constexpr (has_hosts) return this->sink_.is_served_by(host) && this->is_due();
+    return false;
+  }
   bool run_on_waiter([[maybe_unused]] worker_context& host) noexcept override {
     if constexpr (has_hosts) return this->sink_.is_served_by(host) && this->run_if_due();
     return false;
@@ -162,8 +166,9 @@ LENDPOOL_NOINLINE void acquire_then(Engine& e, E&& where, time_limit limit, Call
 
 // An acquire that has to wait shares the queue, the deadline and the cancellation of blocking ones,
 // and is never overtaken. Its `activate`, `check` and completion run on `where`, which is kept if
-// it is a temporary, and must otherwise outlive the acquire. Its `post` is called by whichever
-// thread frees an object, and must not block. Under `threading::none` these throw `options_error`.
+// it is a temporary, and must otherwise outlive the acquire and any `post` that has begun. Its
+// `post` is called by whichever thread frees an object, and must not block. Under `threading::none`
+// these throw `options_error`.
 
 /// The future is ready at once, with no allocation, if an object is idle. It fails with
 /// `acquire_error`. Destroying it, or the coroutine that awaits it, cancels the acquire.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 
 #include "detail/platform/clocks.hpp"
@@ -39,6 +40,10 @@ class time_source {
   virtual void wake(detail::wakeup& signal) noexcept { signal.send(); }
   /// How far its readings are ahead of the times that users give and are given.
   virtual detail::ticks lead() const noexcept { return 0; }
+  /// Is equal for sources that tell the same time, whose pools can therefore share threads.
+  virtual std::uintptr_t identity() const noexcept {
+    return reinterpret_cast<std::uintptr_t>(this);
+  }
   virtual void expect_threads(int /*more*/) noexcept {}
   virtual void enter_thread() noexcept {}
 };
@@ -65,6 +70,9 @@ class chrono_source final : public time_source {
 
  private:
   ticks lead() const noexcept override { return read_clock<Clock>() - precise_now(); }
+  std::uintptr_t identity() const noexcept override {
+    return reinterpret_cast<std::uintptr_t>(&read_clock<Clock>);
+  }
   bool sleep(wakeup& signal, ticks deadline) noexcept override {
     const std::chrono::time_point<Clock, std::chrono::nanoseconds> at{
         to_duration(deadline).to_chrono()};
@@ -78,6 +86,10 @@ class timebase {
   explicit timebase(time_source* custom = nullptr) noexcept : custom_(custom) {}
 
   bool is_custom() const noexcept { return custom_ != nullptr; }
+  bool is_same_clock(timebase other) const noexcept {
+    if (!custom_ || !other.custom_) return custom_ == other.custom_;
+    return custom_->identity() == other.custom_->identity();
+  }
   ticks now() const noexcept { return custom_ ? to_ticks(custom_->now()) : precise_now(); }
 
   /// Users' deadlines are on `steady_clock`, whichever clock the pool reads.

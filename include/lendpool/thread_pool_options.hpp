@@ -10,7 +10,8 @@
 #include <string>
 
 #include "clock.hpp"
-#include "detail/support/spin.hpp"
+#include "detail/platform/cpu_quota.hpp"
+#include "detail/platform/scheduling.hpp"
 #include "fault.hpp"
 #include "task.hpp"
 
@@ -42,11 +43,11 @@ enum class shutdown_mode {
 struct thread_pool_options {
   /// Names the pool in errors and metrics. On Linux, a thread's name is this and a number.
   std::string name{};
-  /// How many threads stay when they are idle. May be 0. By default, the number of hardware
-  /// threads, or `max_threads` if that is lower.
+  /// How many threads stay when they are idle. May be 0. By default, the number of processors that
+  /// the process may use, or `max_threads` if that is lower.
   std::optional<std::size_t> core_threads{};
-  /// The most threads that take tasks. May be `unlimited`. By default, the number of hardware
-  /// threads, or `core_threads` if that is higher.
+  /// The most threads that take tasks. May be `unlimited`. By default, the number of processors
+  /// that the process may use, or `core_threads` if that is higher.
   std::optional<std::size_t> max_threads{};
   /// The most tasks from outside that wait for a thread. With 0, a task needs a free thread.
   std::size_t queue_capacity = unlimited;
@@ -80,9 +81,11 @@ struct thread_limits {
 
 /// Fills in the default of each limit that `o` leaves out.
 inline thread_limits limits_of(const thread_pool_options& o) noexcept {
-  const std::size_t maximum =
-      o.max_threads.value_or((std::max)(o.core_threads.value_or(0), hardware_threads()));
-  return {o.core_threads.value_or((std::min)(maximum, hardware_threads())), maximum};
+  if (o.core_threads && o.max_threads) return {*o.core_threads, *o.max_threads};
+  if (o.max_threads == 1U) return {1, 1};
+  const std::size_t cpus = (std::min)(allowed_cpus(), cpu_quota());
+  const std::size_t maximum = o.max_threads.value_or((std::max)(o.core_threads.value_or(0), cpus));
+  return {o.core_threads.value_or((std::min)(maximum, cpus)), maximum};
 }
 
 /// Throws `options_error` if `limits` contradict each other or the other settings in `o`.

@@ -5,7 +5,7 @@
 #include "expect.hpp"
 #include "library.hpp"
 
-#if LENDPOOL_FORKS
+#if LENDPOOL_POSIX
 #include <sys/wait.h>
 #include <unistd.h>
 #endif
@@ -74,7 +74,7 @@ void a_borrower_finds_its_object_again_without_the_lock() {
   expect(library::storage_takes() - before <= 2, "loans after the first are hits");
 }
 
-#if LENDPOOL_FORKS
+#if LENDPOOL_POSIX
 void a_forked_child_has_none_of_its_parents_cached_objects() {
   const auto pool = library::make_pool({.threading = lendpool::threading::none});
   for (int i = 0; i < 5'000; ++i) pool->acquire().release();
@@ -114,7 +114,7 @@ void a_worker_is_known_on_both_sides() {
 }  // namespace
 
 int main() {
-#if LENDPOOL_FORKS
+#if LENDPOOL_POSIX
   a_forked_child_has_none_of_its_parents_cached_objects();
 #endif
   a_borrower_finds_its_object_again_without_the_lock();

@@ -13,7 +13,15 @@ endforeach()
 # These replace operator new and pthread_create, forbid system calls and switch stacks, none of which
 # sanitizers allow.
 if(NOT LENDPOOL_SANITIZE AND CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
-  lendpool_add_test(system_tests starved.cpp fibers.cpp)
+  lendpool_add_test(system_tests starved.cpp fibers.cpp host.cpp)
   set_target_properties(system_tests PROPERTIES UNITY_BUILD ON)
   target_link_libraries(system_tests PRIVATE ${CMAKE_DL_LIBS})
+
+  # Built as the manual says.
+  add_library(process_plugin MODULE plugin.cpp)
+  target_link_libraries(process_plugin PRIVATE lendpool_strict)
+  target_compile_options(process_plugin PRIVATE
+    -O0 -fvisibility=hidden $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+  target_compile_definitions(system_tests PRIVATE PLUGIN_PATH="$<TARGET_FILE:process_plugin>")
+  add_dependencies(system_tests process_plugin)
 endif()

@@ -16,6 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <lendpool/async.hpp>
 #include <lendpool/pool.hpp>
 #include <lendpool/testing/manual_clock.hpp>
 #include <lendpool/thread_pool.hpp>
@@ -41,6 +42,45 @@ int one() { return 1; }
 struct deaf final : lendpool::observer {
   void on_event(const lendpool::event& /*e*/) override {}
 };
+
+/// A pool on a manual clock, whose creates can hang, and an executor that has its thread already.
+struct thread_shortage {
+  thread_shortage() { clock.settle(); }
+  ~thread_shortage() {
+    no_threads = false;
+    creates.open();
+  }
+  /// Leaves one thread, which keeps the timer of the pool's only object.
+  lendpool::lease<int> keep_one_thread() {
+    auto held = pool.acquire();
+    clock.advance(1min);
+    pool.acquire().release();
+    auto second = pool.acquire();
+    held.release();
+    clock.advance(1min);
+    REQUIRE(clock.threads() == 2);
+    return second;
+  }
+  auto ask(lendpool::duration timeout) {
+    auto coming = lendpool::async_acquire(pool, tasks, timeout);
+    clock.settle();
+    return coming;
+  }
+
+  lendpool::testing::manual_clock clock;
+  lendpool::testing::gate creates{clock};
+  std::atomic<bool> creates_hang{false};
+  lendpool::thread_pool tasks{{.max_threads = 1, .prestart = true, .clock = clock}};
+  lendpool::pool<std::function<int()>> pool{[this] {
+                                              if (creates_hang) creates.wait();
+                                              return 1;
+                                            },
+                                            {.clock = clock}};
+};
+
+bool names_the_refusal(lendpool::future<lendpool::lease<int>> coming) {
+  return coming.ready() && contains(coming.try_get().error().message(), "starting a thread");
+}
 
 /// For a child process. From now on, this thread gets one answer to `call` and another to the rest.
 void filter_system_calls(unsigned call, unsigned answer, unsigned otherwise) {
@@ -239,6 +279,68 @@ TEST_CASE("a pool that can start no more threads makes do with the one that it h
   const auto third = pool.try_acquire_for(1min);
   no_threads = false;
   CHECK(third);
+}
+
+TEST_CASE("with no thread, async acquires fail at once, and are served when threads return") {
+  thread_shortage s;
+  no_threads = true;
+  for (int i = 0; i < 3; ++i) CHECK(names_the_refusal(s.ask(200ms)));
+  no_threads = false;
+  for (int i = 0; i < 3; ++i) {
+    auto coming = s.ask(200ms);
+    CHECK((coming.ready() && coming.try_get()));
+  }
+}
+
+TEST_CASE("the only thread keeps async deadlines before it runs a create") {
+  thread_shortage s;
+  const auto held = s.keep_one_thread();
+  const auto other = s.pool.acquire();
+  s.creates_hang = true;
+  no_threads = true;
+  auto coming = s.ask(200ms);
+  s.clock.advance(199ms);
+  CHECK_FALSE(coming.ready());
+  CHECK(s.creates.waiting() == 0);
+  s.clock.advance(1ms);
+  CHECK(names_the_refusal(std::move(coming)));
+  // Now that thread is in the create, and nobody would keep a further deadline.
+  CHECK(s.creates.waiting() == 1);
+  CHECK(names_the_refusal(s.ask(200ms)));
+}
+
+TEST_CASE("an async waiter is served when a shortage ends, without another call") {
+  thread_shortage s;
+  const auto held = s.keep_one_thread();
+  const auto other = s.pool.acquire();
+  no_threads = true;
+  auto coming = s.ask(1min);
+  s.clock.advance(1s);
+  CHECK_FALSE(coming.ready());
+  no_threads = false;
+  s.clock.advance(50ms);
+  CHECK((coming.ready() && coming.try_get()));
+}
+
+TEST_CASE("a caller is served when a shortage ends, though the only thread hangs in another pool") {
+  thread_shortage s;
+  const auto held = s.keep_one_thread();
+  const auto other = s.pool.acquire();
+  lendpool::pool neighbour{one, {.clock = s.clock}};
+  const lendpool::testing::gate begin{s.clock};
+  auto caller = s.clock.start([&] { return begin.wait(), neighbour.try_acquire_for(1min); });
+  s.creates_hang = true;
+  no_threads = true;
+  CHECK_FALSE(s.pool.try_acquire());
+  s.clock.settle();
+  begin.open();
+  s.clock.advance(1s);
+  CHECK_FALSE(caller.done());
+  no_threads = false;
+  s.clock.advance(50ms);
+  CHECK(caller.done());
+  s.clock.advance(1min);
+  CHECK(caller.get());
 }
 
 TEST_CASE("with no observer, leaks and errors that reach no caller go to standard error, slowly") {

@@ -1,6 +1,6 @@
 #include "fixtures.hpp"
 
-#if LENDPOOL_FORKS
+#if LENDPOOL_POSIX
 #include <sys/wait.h>
 #include <unistd.h>
 #endif
@@ -123,7 +123,7 @@ TEST_CASE("a pool may be destroyed by its own task, and still drains") {
   CHECK(clock.threads() == 0);
 }
 
-#if LENDPOOL_FORKS
+#if LENDPOOL_POSIX
 TEST_CASE("in a forked child the pool is closed, and the parent's still works") {
   rig r{{.max_threads = 1}};
   r.occupy(1);

@@ -31,7 +31,8 @@ thread_local int request_id = 0;
 }  // namespace
 
 TEST_CASE("the defaults follow the hardware, and give way to the limit that is set") {
-  const std::size_t hardware = std::max(std::thread::hardware_concurrency(), 1U);
+  const std::size_t hardware = std::min(detail::allowed_cpus(), detail::cpu_quota());
+  CHECK(hardware <= std::max(std::thread::hardware_concurrency(), 1U));
   const thread_pool_stats plain = thread_pool{}.stats();
   CHECK(plain.core_threads == hardware);
   CHECK(plain.max_threads == hardware);

@@ -123,3 +123,65 @@ TEST_CASE("a waiting worker does not sleep between tasks that release each other
   CHECK(done.ready());
   r.clock.advance(1s);
 }
+
+TEST_CASE("a worker that waits for a race does not run the slow side, however that is wrapped") {
+  rig r{{.core_threads = 0, .max_threads = GENERATE(1U, 4U)}};
+  const int wrapping = GENERATE(0, 1, 2);
+  const auto slow = [&] { return r.clock.sleep_for(1min), 1; };
+  promise<int> timer;
+  auto winner = r.pool.submit([&] {
+    auto side = r.pool.submit(slow);
+    if (wrapping == 1) side = side.then([](int n) { return n; });
+    auto race = when_any(std::move(side), timer.get_future());
+    if (wrapping == 2) return std::get<0>(when_all(std::move(race)).get()).index;
+    return race.get().index;
+  });
+  r.clock.advance(100ms);
+  timer.set_value(2);
+  r.clock.settle();
+  CHECK(winner.ready());
+  r.clock.advance(1min);
+  CHECK(winner.get() == 1);
+}
+
+TEST_CASE("a race between tasks is left to a worker that will be free") {
+  rig r{{.max_threads = 2}};
+  r.occupy(1);
+  auto winner = r.pool.submit([&] {
+    auto fast = r.pool.submit([] { return 1; });
+    auto slow = r.pool.submit([&] { return r.clock.sleep_for(1min), 2; });
+    return when_any(std::move(slow), std::move(fast)).get().value;
+  });
+  r.clock.advance(100ms);
+  r.gate.open();
+  CHECK(winner.ready());
+  r.clock.advance(1min);
+  CHECK(winner.get() == 1);
+}
+
+TEST_CASE("a race that only its waiter can decide does not deadlock") {
+  rig r{{.max_threads = 1}};
+  promise<int> never_set;
+  auto winner = r.pool.submit([&] {
+    return when_any(r.pool.submit([] { return 1; }), never_set.get_future()).get().value;
+  });
+  r.clock.advance(1100ms);
+  CHECK(winner.ready());
+  never_set.set_value(2);
+  CHECK(winner.get() == 1);
+}
+
+TEST_CASE("workers that all wait for races between tasks lose no time") {
+  rig r{{.core_threads = 3, .max_threads = 3}};
+  const auto one = [&] { return r.pool.submit([] { return 1; }); };
+  std::vector<future<int>> races;
+  while (races.size() < 3) {
+    races.push_back(
+        r.pool.submit([&] { return r.gate.wait(), when_any(one(), one()).get().value; }));
+  }
+  r.clock.settle();
+  r.gate.open();
+  r.clock.advance(64ms);
+  for (const future<int>& race : races) CHECK(race.ready());
+  r.clock.advance(2s);
+}

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
@@ -370,6 +371,9 @@ pthread_t pthread_self() noexcept {
 int pthread_detach(pthread_t /*id*/) noexcept { return 0; }
 int pthread_setname_np(pthread_t /*id*/, const char* /*name*/) noexcept { return 0; }
 int get_nprocs() noexcept { return 4; }  // Enough for two workers to search at once.
+int pthread_sigmask(int /*how*/, const sigset_t* /*set*/, sigset_t* /*old*/) noexcept { return 0; }
+int sched_getaffinity(pid_t /*id*/, size_t /*size*/, cpu_set_t* /*set*/) noexcept { return -1; }
+int sched_getscheduler(pid_t /*id*/) noexcept { return -1; }
 int sched_yield() noexcept { return model::pause(), 0; }
 
 int nanosleep(const timespec* span, timespec* /*left*/) {

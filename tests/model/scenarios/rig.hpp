@@ -48,6 +48,11 @@ struct make_object {
 using pool = lendpool::pool<make_object>;
 using lease = lendpool::lease<object>;
 
+/// A run that was made to fail may have left a group of threads in the registry.
+inline void forget_shared_threads() {
+  std::construct_at(&lendpool::detail::shared_threads::registry::instance());
+}
+
 /// Owns a pool, and checks at its own end that every object was destroyed.
 class rig {
  public:
@@ -60,6 +65,7 @@ class rig {
 
   explicit rig(unsigned max_size, kind k = bare) {
     objects = {max_size, 0, 0};
+    forget_shared_threads();
     lendpool::detail::threads_numbered = 0;  // So that each run picks the same shards.
     lendpool::options settings{.max_size = max_size, .acquire_timeout = never};
     lendpool::timed_eviction eviction;

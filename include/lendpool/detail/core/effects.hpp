@@ -23,6 +23,11 @@ class effects {
     *std::exchange(last_signal_, &w.next_signal) = &w;
     note_change();
   }
+  bool has_async_signal() const noexcept {
+    const waiter* w = first_signal_;
+    while (w && !w->is_async) w = w->next_signal;
+    return w != nullptr;
+  }
   /// The waiters to be signalled, in order, linked by `next_signal`.
   waiter* take_signals() noexcept {
     last_signal_ = &first_signal_;

@@ -70,6 +70,8 @@ class waiter_events {
 
   /// Fails everyone who waits now, with `backend_failing`.
   void give_up_on(subpool& p) noexcept { notifier_.fail_all(p, errc::backend_failing); }
+  /// No thread can keep the deadline of this sleeping waiter.
+  void give_up_on(waiter& w) noexcept { notifier_.fail(w, errc::backend_failing); }
 
   /// The caller is about to be told of the waiter's failure.
   static void count_failure(const waiter& w) noexcept {

@@ -106,6 +106,8 @@ class combined_state final : public future_state<T> {
     this->publish();
   }
 
+  bool is_race() const noexcept override { return goal_ == until::any && listeners_.size() > 1; }
+
   bool list_sources(std::vector<state_ref>& out) override {
     const std::lock_guard lock{mutex_};
     for (const any_state_ptr& input : inputs_) {

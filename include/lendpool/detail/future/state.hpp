@@ -81,6 +81,10 @@ class future_core : public ref_counted {
   /// If the task that completes this state is queued in the worker's pool, runs that task and
   /// returns true.
   virtual bool run_on_waiter(worker_context& /*worker*/) noexcept { return false; }
+  /// Whether `run_on_waiter` would run a task now.
+  virtual bool is_queued_for(const worker_context& /*worker*/) const noexcept { return false; }
+  /// Whether the first of several sources to be ready completes this state.
+  virtual bool is_race() const noexcept { return false; }
   /// Appends the states that this one is waiting for. Returns false if looking again later can
   /// never find work.
   virtual bool list_sources(std::vector<state_ref>& /*out*/) { return false; }

@@ -43,19 +43,37 @@ LENDPOOL_NOINLINE inline bool wait_until_ready(future_core& state, ticks deadlin
 ///
 /// Another thread may queue a later step of the chain while no worker is free to run it, and
 /// nothing wakes the waiter for that. So the waiter looks again, at growing intervals.
+///
+/// The sides of a race are left to the other workers. The waiter runs one only to end a deadlock:
+/// at once if no side has begun and every other worker waits too, and otherwise after
+/// `race_patience`.
 inline void help_until_ready(future_core& state, worker_context& worker) {
   constexpr ticks first_interval = millisecond, longest_interval = 64 * millisecond;
+  constexpr ticks race_patience = second;
   future_core::run_postponed();
+  ticks patient_until = forever;
   for (ticks interval = first_interval; !state.ready();) {
-    const auto [ran_a_task, may_find_more] = dependency_walk::run_tasks(state, worker);
+    dependency_walk::result found = dependency_walk::run_tasks(state, worker);
+    if (!found.contender) {
+      patient_until = forever;
+    } else if (!found.ran_a_task && !state.ready()) {
+      const ticks now = worker.clock.now();
+      patient_until = (std::min)(patient_until, after(now, race_patience));
+      if (now >= patient_until || (!found.race_is_under_way && worker.all_others_wait())) {
+        found.ran_a_task = found.contender->run_on_waiter(worker);
+        future_core::run_postponed();
+      }
+    }
     // By setting a promise, the task may have queued a step that the walk had already passed.
-    if (ran_a_task) {
+    if (found.ran_a_task) {
       interval = first_interval;
       continue;
     }
     if (state.ready() || spin_until(spin_before_sleep, 1, [&] { return state.ready(); })) return;
+    worker.set_waiting(true);
     sleep_until_ready(state, worker.clock,
-                      may_find_more ? after(worker.clock.now(), interval) : forever);
+                      found.may_find_more ? after(worker.clock.now(), interval) : forever);
+    worker.set_waiting(false);
     interval = (std::min)(2 * interval, longest_interval);
   }
 }

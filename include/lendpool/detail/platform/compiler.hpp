@@ -19,6 +19,14 @@
 #define LENDPOOL_LINUX 0
 #endif
 
+// LENDPOOL_STANDARD_ONLY does not switch this off. Forks and signals are no matter of speed: a
+// child must never touch its parent's objects, and a worker must never take the host's signal.
+#if defined(__unix__) || defined(__APPLE__)
+#define LENDPOOL_POSIX 1
+#else
+#define LENDPOOL_POSIX 0
+#endif
+
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
 #define LENDPOOL_EXCEPTIONS 1
 #else
@@ -47,9 +55,24 @@
 #define LENDPOOL_SHARED
 #endif
 
+// Marks what each shared library must have a copy of, even one that exports its symbols.
+#if defined(__GNUC__) && !defined(_WIN32)
+#define LENDPOOL_PER_LIBRARY [[gnu::visibility("hidden")]]
+#else
+#define LENDPOOL_PER_LIBRARY
+#endif
+
 namespace lendpool::detail {
 
 inline constexpr std::size_t cache_line = 64;
+
+/// Holds a static variable that is never destroyed, so that the destructors of others can use it.
+template <class T>
+union immortal {
+  constexpr immortal() noexcept : value() {}
+  ~immortal() {}  // NOLINT(modernize-use-equals-default): that would be a deleted destructor
+  T value;
+};
 
 /// Like `[[likely]]`, but for one term of a condition.
 LENDPOOL_INLINE bool usually(bool condition) noexcept {

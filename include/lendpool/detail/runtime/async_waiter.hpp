@@ -1,10 +1,8 @@
 // A waiter that has no thread. The core keeps its deadline, and its signal posts to an executor.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <stop_token>
-#include <thread>
 #include <utility>
 
 #include "waiting.hpp"
@@ -70,6 +68,8 @@ class async_waiter : public waiter {
   virtual void finish(slot* s, const acquire_error* error) noexcept = 0;
   virtual void finish_dropped() noexcept = 0;
 
+  bool is_due() const noexcept { return due_.load(std::memory_order_relaxed); }
+
   /// Acts on the core's answer, unless another thread has. It runs on the executor, or on one of
   /// the executor's threads that is waiting for the outcome.
   bool run_if_due() noexcept {
@@ -84,11 +84,10 @@ class async_waiter : public waiter {
     return end(nullptr, &error), true;
   }
 
-  /// Nobody wants the outcome. After this the executor is not touched, and may be destroyed.
+  /// Nobody wants the outcome. No later signal posts to the executor. A post that is under way is
+  /// not waited for, because the caller may hold a lock that the post needs.
   void give_up() noexcept {
-    posts_.fetch_or(abandoned, std::memory_order_relaxed);
-    const std::uint8_t own = posting_ == this ? one_post : 0;
-    while (posts_.load(std::memory_order_acquire) > (abandoned | own)) std::this_thread::yield();
+    abandoned_.store(true, std::memory_order_relaxed);
     cancel_wait(runtime_, *this);
   }
 
@@ -97,9 +96,6 @@ class async_waiter : public waiter {
     async_waiter* w;
     void operator()() const noexcept { cancel_wait(w->runtime_, *w); }
   };
-
-  /// The parts of `posts_`: a flag, and a count of the calls of `post` that are under way.
-  static constexpr std::uint8_t abandoned = 1, one_post = 2;
 
   /// Whoever claims a completion runs it or drops it.
   bool claim() noexcept { return due_.exchange(false, std::memory_order_acq_rel); }
@@ -124,10 +120,9 @@ class async_waiter : public waiter {
   void post_unless_abandoned() noexcept {
     // The executor may run the completion, and so end this waiter, before `post` returns.
     add_reference();
-    const bool wanted = (posts_.fetch_add(one_post, std::memory_order_acquire) & abandoned) == 0;
+    const bool wanted = !abandoned_.load(std::memory_order_relaxed);
     due_.store(true, std::memory_order_release);
     if (completion work{*this}; wanted) post(std::move(work));
-    posts_.fetch_sub(one_post, std::memory_order_release);
     drop_reference();
   }
 
@@ -138,6 +133,8 @@ class async_waiter : public waiter {
     if (state == waiter_state::outside || state == waiter_state::woken) {
       lock.core().on_waiter().request(*this, runtime_.now());
     }
+    // Even if no timer has moved, the executor must make sure that a thread keeps the deadline.
+    if (state == waiter_state::asleep) lock.core().effects().note_change();
     return state != waiter_state::asleep && !signalled;
   }
 
@@ -166,7 +163,7 @@ class async_waiter : public waiter {
   static inline constinit thread_local waiter* first_deferred_ = nullptr;
   static inline constinit thread_local waiter* last_deferred_ = nullptr;
 
-  atomic<std::uint8_t> posts_{0};
+  atomic<bool> abandoned_{false};
   /// The core has answered, and nobody has claimed the completion.
   atomic<bool> due_{false};
   runtime& runtime_;

@@ -53,8 +53,12 @@ class blocking_wait final : waiter {
 
   /// Returns true, with the lock released, if the signal brought the final answer.
   bool sleep(pool_lock& lock) noexcept {
-    const ticks until = (std::min)(deadline, alarm);
+    ticks until = (std::min)(deadline, alarm);
     runtime_.executor->run_urgent_work(lock);
+    runtime_.executor->wake_workers();
+    if (const ticks retry = runtime_.executor->retry_after(); retry != forever) {
+      until = (std::min)(until, after(clock_.now(), retry));
+    }
     lock.unlock();
     const bool got_signal = clock_.sleep(wakeup_, until);
     if (got_signal && dequeued && state != waiter_state::working) {

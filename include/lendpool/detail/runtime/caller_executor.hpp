@@ -11,14 +11,17 @@ class caller_executor final : public pool_executor {
       : runner_(runner), work_(work) {}
 
   bool is_autonomous() const noexcept override { return false; }
-  const acquire_error* failure() const noexcept override { return nullptr; }
+  bool is_busy() const noexcept override { return runner_.is_running(); }
+  const acquire_error* failure() noexcept override { return nullptr; }
+  bool has_no_thread() const noexcept override { return false; }
+  ticks retry_after() const noexcept override { return forever; }
   void wake_workers() noexcept override {}
   bool run_urgent_work(pool_lock& lock) noexcept override {
     return runner_.run_queued_destroys(lock);
   }
   bool run_one(pool_lock& lock) noexcept override { return work_.run_one(lock); }
   void on_close() noexcept override {}
-  void stop(pool_lock& /*lock*/, bool /*wait*/) noexcept override {}
+  void stop(pool_lock& /*lock*/, ticks /*deadline*/) noexcept override {}
 
  private:
   job_runner& runner_;

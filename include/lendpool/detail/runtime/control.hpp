@@ -93,7 +93,7 @@ inline std::optional<errc> wait_until_warm(runtime& rt, pool_lock& lock, subpool
     const ticks timer = rt.executor->is_autonomous() ? forever : core.timers().wake_at();
     rt.state.wait_for_progress(lock, (std::min)(deadline, timer));
     if (rt.now() >= timer) core.on_timer(rt.now());
-    if (rt.executor->failure()) return errc::backend_failing;
+    if (rt.executor->has_no_thread()) return errc::backend_failing;
   }
 }
 

@@ -15,8 +15,15 @@ class pool_executor {
 
   /// Whether work gets done, and timers fire, without any call from the user. Needs no lock.
   virtual bool is_autonomous() const noexcept = 0;
-  /// Why no work can be done, if the system has refused a thread.
-  virtual const acquire_error* failure() const noexcept = 0;
+  /// Whether some thread is in the middle of the pool's work.
+  virtual bool is_busy() const noexcept = 0;
+
+  /// Why a thread is missing, if the system has refused one.
+  virtual const acquire_error* failure() noexcept = 0;
+  /// Whether that refusal has left no thread at all.
+  virtual bool has_no_thread() const noexcept = 0;
+  /// How soon a caller that waits must unlock again, because nobody else would ask for that thread.
+  virtual ticks retry_after() const noexcept = 0;
 
   /// Gets threads on their way to whatever is due. It comes before each unlock that has effects.
   virtual void wake_workers() noexcept = 0;
@@ -29,8 +36,9 @@ class pool_executor {
 
   /// The pool has closed.
   virtual void on_close() noexcept = 0;
-  /// The pool is being destroyed. Waits for the workers to end, or else lets them go on alone.
-  virtual void stop(pool_lock& lock, bool wait) noexcept = 0;
+  /// The pool is being destroyed. Waits until `deadline` for the workers to leave it. With
+  /// `long_ago`, they also go on with the jobs that are queued.
+  virtual void stop(pool_lock& lock, ticks deadline) noexcept = 0;
 };
 
 }  // namespace lendpool::detail

@@ -66,6 +66,8 @@ class job_runner {
     return j != nullptr;
   }
 
+  /// Whether any thread is inside a job.
+  bool is_running() const noexcept { return !busy_threads_.empty(); }
   /// Whether a thread other than this one is inside a job.
   bool runs_on_other_thread() const noexcept {
     for (const busy_thread& t : busy_threads_) {

@@ -75,14 +75,32 @@ class pool_state {
 
   LENDPOOL_NOINLINE void unlock_and_signal() noexcept {
     core_.effects().take_change();
-    if (core_.capacity().size() > 0) forks_.start();
     executor_->wake_workers();
     if (std::exchange(progress_, false)) {
       while (progress_waiter* w = progress_waiters_.pop_front()) clock_.wake(w->signal);
     }
     waiter* const first = core_.effects().take_signals();
-    mutex_.unlock();
+    unlock();
     signal_all(first);
+  }
+
+  LENDPOOL_INLINE void unlock() noexcept {
+    if (rarely(mutex_.blocks_forks())) prepare_for_forks();
+    mutex_.unlock();
+  }
+
+  /// Decides what the child of a fork would get, until the pool has made its first object. The
+  /// child can use the pool unless a create is under way or a caller waits, for their threads are
+  /// lost.
+  LENDPOOL_NOINLINE void prepare_for_forks() noexcept {
+    bool in_use = core_.capacity().size() > 0 || !progress_waiters_.empty() || executor_->is_busy();
+    bool has_made = false;
+    for (const subpool& p : core_.subpools()) {
+      in_use = in_use || !p.waiters.empty();
+      has_made = has_made || p.counters.created > 0;
+    }
+    in_use || has_made ? forks_.start() : forks_.stop();
+    if (has_made) mutex_.allow_forks();
   }
 
   /// Threads come first, so that no slow executor can keep a thread past its deadline.
@@ -102,7 +120,7 @@ class pool_state {
   pool_executor* executor_ = nullptr;
 
   /// Guards the rest. It is never held while a hook runs.
-  alignas(cache_line) adaptive_mutex mutex_;
+  alignas(cache_line) fork_blocking_mutex<adaptive_mutex> mutex_;
   bool progress_ = false;
   bool abandoned_ = false;
   bool orphaned_ = false;
@@ -122,7 +140,7 @@ class pool_lock {
   pool_lock& operator=(const pool_lock&) = delete;
   LENDPOOL_INLINE ~pool_lock() {
     if (!locked_) return;
-    core().effects().take_change() ? state_.flush_effects() : state_.mutex_.unlock();
+    core().effects().take_change() ? state_.flush_effects() : state_.unlock();
   }
 
   state_machine& core() const noexcept {

@@ -57,7 +57,7 @@ struct runtime {
     if (settings.current().threading == threading::none) {
       return std::make_unique<caller_executor>(runner, background);
     }
-    return std::make_unique<worker_executor>(state, settings.clock(), runner, background);
+    return std::make_unique<worker_executor>(state, settings.current().clock, runner, background);
   }
 };
 

@@ -56,6 +56,15 @@ LENDPOOL_NOINLINE inline void abandon_pool(runtime& rt) noexcept {
   });
 }
 
+/// Until when the destructor waits for the workers to leave the pool. After `abandon()`, one that
+/// is outside a job may still hang, in an observer for example. But it may as well be about to
+/// leave, and then its thread should be joined.
+inline ticks deadline_for_workers(runtime& rt, const pool_lock& lock) noexcept {
+  constexpr ticks grace = 300 * millisecond;
+  if (!rt.state.abandoned()) return forever;
+  return other_threads_have_jobs(rt, lock) ? long_ago : after(rt.now(), grace);
+}
+
 /// For the pool's destructor. The runtime lives on until its last lease has ended. The child of a
 /// fork leaks the runtime, because its objects and threads are the parent's.
 LENDPOOL_NOINLINE inline void destroy_pool(runtime& rt) noexcept {
@@ -71,7 +80,7 @@ LENDPOOL_NOINLINE inline void destroy_pool(runtime& rt) noexcept {
       if (!other_threads_have_jobs(rt, lock)) break;
       rt.state.wait_for_progress(lock, forever);
     }
-    rt.executor->stop(lock, !other_threads_have_jobs(rt, lock));
+    rt.executor->stop(lock, deadline_for_workers(rt, lock));
     rt.state.orphan();
   });
 }

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "../platform/clocks.hpp"
+#include "../platform/scheduling.hpp"
 #include "../platform/this_thread.hpp"
 
 namespace lendpool::detail {
@@ -13,8 +14,9 @@ namespace lendpool::detail {
 /// About what it costs to sleep and be woken.
 inline constexpr ticks spin_before_sleep = 20'000;
 
+/// `allowed_cpus`, as it was at the first call.
 inline std::size_t hardware_threads() noexcept {
-  static const std::size_t count = (std::max)(std::thread::hardware_concurrency(), 1U);
+  static const std::size_t count = allowed_cpus();
   return count;
 }
 

@@ -24,7 +24,7 @@ struct pool_parts {
   /// `pool` is the object that holds the parts. `thread_main` is as for `thread_launcher`.
   pool_parts(thread_pool_options settings, ref_counted& pool, workers::body thread_main)
       : options(std::move(settings)),
-        launcher(pool, thread_main, threads, queues.per_worker(), forks) {}
+        launcher(pool, thread_main, threads, queues.per_worker(), forks, mutex) {}
 
   // Read for every task, and rarely written.
 
@@ -42,7 +42,7 @@ struct pool_parts {
 
   /// The pool's lock. It guards the parts below, and is never held while user code runs. Without a
   /// `queue_capacity`, posting and taking a task need it only to wake or start a worker.
-  adaptive_mutex mutex;
+  pool_mutex mutex;
   workers threads{clock};
   thread_launcher launcher;
   worker_group group{options, queues, spinning, threads, launcher};

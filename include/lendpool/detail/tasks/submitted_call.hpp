@@ -31,6 +31,9 @@ class submitted_call final : public call_state<F>, public claimable_task {
   bool list_sources(std::vector<state_ref>& out) override {
     return is_future<returned<F&>> && call_state<F>::list_sources(out);
   }
+  bool is_queued_for(const worker_context& waiting) const noexcept override {
+    return waiting.pool == pool_ && !is_claimed();
+  }
   bool run_on_waiter(worker_context& waiting) noexcept override {
     if (waiting.pool != pool_ || !try_claim()) return false;
     static_cast<worker&>(waiting).run_awaited(*this);

@@ -10,6 +10,7 @@
 #include "../platform/fork.hpp"
 #include "../support/ref_counted.hpp"
 #include "../threads/workers.hpp"
+#include "wait_list.hpp"
 #include "worker_queues.hpp"
 
 namespace lendpool::detail::tasks {
@@ -21,12 +22,16 @@ class thread_launcher {
   /// Each thread calls `body` with the address of `pool`. `body` takes over one reference to
   /// `pool`.
   thread_launcher(ref_counted& pool, workers::body body, workers& threads, worker_queues& queues,
-                  fork_watch& forks) noexcept
-      : pool_(pool), body_(body), threads_(threads), queues_(queues), forks_(forks) {}
+                  fork_watch& forks, pool_mutex& mutex) noexcept
+      : pool_(pool),
+        body_(body),
+        threads_(threads),
+        queues_(queues),
+        forks_(forks),
+        mutex_(mutex) {}
 
   /// Returns false if the system refused the thread, or the memory for it.
   LENDPOOL_COLD bool launch() noexcept {
-    forks_.start();
     std::exception_ptr thrown = thrown_by([&] { queues_.reserve(threads_.live() + 1); });
     if (!thrown) thrown = threads_.start(body_, &pool_);
     last_refusal_ = std::move(thrown);
@@ -34,6 +39,8 @@ class thread_launcher {
       ++refused_;
       return false;
     }
+    forks_.start();
+    mutex_.allow_forks();
     // This is early enough, because the new thread can do nothing until it gets the lock.
     pool_.retain();
     ++started_;
@@ -54,6 +61,7 @@ class thread_launcher {
   workers& threads_;
   worker_queues& queues_;
   fork_watch& forks_;
+  pool_mutex& mutex_;
   fault last_refusal_;
   std::uint64_t started_ = 0;
   std::uint64_t refused_ = 0;

@@ -6,6 +6,7 @@
 
 #include "../../clock.hpp"
 #include "../future/state.hpp"
+#include "../platform/fork.hpp"
 #include "../support/adaptive_mutex.hpp"
 #include "../support/assert.hpp"
 #include "../support/list.hpp"
@@ -13,7 +14,9 @@
 
 namespace lendpool::detail::tasks {
 
-using pool_lock = std::unique_lock<adaptive_mutex>;
+/// A fork waits for this lock until the pool has a thread.
+using pool_mutex = fork_blocking_mutex<adaptive_mutex>;
+using pool_lock = std::unique_lock<pool_mutex>;
 
 /// A condition variable that releases its waiters in order, and times them on the pool's clock.
 /// Every member needs the pool's lock.

@@ -73,9 +73,22 @@ class worker final : public worker_context {
     }
   }
 
+  // The members of `worker_context`. In the child of a fork, this is the only worker.
+
+  void set_waiting(bool waiting) noexcept override {
+    if (parts_.forks.forked()) return;
+    const pool_lock lock{parts_.mutex};
+    parts_.group.set_waiting(waiting);
+  }
+  bool all_others_wait() noexcept override {
+    if (parts_.forks.forked()) return true;
+    const pool_lock lock{parts_.mutex};
+    return parts_.group.all_others_wait();
+  }
+
  private:
   worker(const ref_counted& owner, pool_parts& parts, worker_queue& queue) noexcept
-      : worker_context{parts.clock, &owner}, parts_(parts), queue_(queue), finder_(parts, queue) {}
+      : worker_context(parts.clock, owner), parts_(parts), queue_(queue), finder_(parts, queue) {}
 
   void run_hook(const char* name, const std::function<void()>& hook) noexcept {
     if (!hook) return;

@@ -107,6 +107,10 @@ class worker_group {
     --starting_;
   }
 
+  /// The caller is about to sleep until a future is ready, or has woken.
+  void set_waiting(bool waiting) noexcept { waiting ? ++waiting_ : --waiting_; }
+  bool all_others_wait() const noexcept { return waiting_ + 1 >= size_; }
+
   /// Parks a spinning worker that has had no task since `idle_since`, and unlocks meanwhile.
   /// Returns true when the worker is spinning again, and false when it has left the group.
   bool park(workers::worker& thread, pool_lock& lock, ticks idle_since) noexcept {
@@ -184,6 +188,8 @@ class worker_group {
   std::size_t size_ = 0;
   std::size_t starting_ = 0;
   std::size_t parked_ = 0;
+  /// Busy workers that sleep until a future is ready.
+  std::size_t waiting_ = 0;
   std::size_t peak_size_ = 0;
   bool allows_unlocked_posts_;
   bool stopping_ = false;

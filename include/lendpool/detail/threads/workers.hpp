@@ -8,6 +8,8 @@
 
 #include "../../clock.hpp"
 #include "../../error.hpp"
+#include "../platform/scheduling.hpp"
+#include "../platform/signals.hpp"
 #include "../platform/this_thread.hpp"
 #include "../support/list.hpp"
 
@@ -24,6 +26,8 @@ class workers {
     bool asleep = false;
     /// It was started or called to take up work, and has not looked for it yet.
     bool on_its_way = true;
+    /// False if it has had to keep the priority of the thread that started it.
+    bool has_main_priority = true;
   };
   /// A thread's whole life. It calls `arrive` first and `retire` last.
   using body = void (*)(void* owner, worker& self) noexcept;
@@ -43,7 +47,11 @@ class workers {
     clock_.expect_threads(1);
     std::exception_ptr thrown = thrown_by([&] {
       w = new worker;
-      w->thread = std::thread{[run, owner, w] { run(owner, *w); }};
+      [[maybe_unused]] const blocked_signals inherited;
+      w->thread = std::thread{[run, owner, w] {
+        w->has_main_priority = adopt_main_thread_scheduling();
+        run(owner, *w);
+      }};
     });
     if (thrown) {
       clock_.expect_threads(-1);
