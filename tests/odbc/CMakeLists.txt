@@ -28,8 +28,11 @@ target_compile_definitions(odbc_tests PRIVATE
   FAKE_DRIVER="$<TARGET_FILE:fake_odbc_driver>" ORDERS_PROGRAM="$<TARGET_FILE:orders>")
 add_dependencies(odbc_tests fake_odbc_driver orders)
 # Drivers take their encoding from the locale, and a service often has none.
-set_tests_properties(odbc_tests PROPERTIES ENVIRONMENT LC_ALL=C ENVIRONMENT_MODIFICATION
-  "TSAN_OPTIONS=string_append::suppressions=${CMAKE_CURRENT_SOURCE_DIR}/drivers.tsan")
+set(suppressions
+  "TSAN_OPTIONS=string_append::suppressions=${CMAKE_CURRENT_SOURCE_DIR}/drivers.tsan"
+  "LSAN_OPTIONS=string_append::suppressions=${CMAKE_CURRENT_SOURCE_DIR}/drivers.lsan")
+set_tests_properties(odbc_tests PROPERTIES
+  ENVIRONMENT LC_ALL=C ENVIRONMENT_MODIFICATION "${suppressions}")
 
 # With -DLENDPOOL_MYSQLD=PROGRAM, the suite also runs with that MySQL server in MariaDB's place.
 # The test that is left out starts a mariadbd of its own, and runs in odbc_tests.

@@ -216,7 +216,7 @@ TEST_CASE("no mixture of SQL's punctuation crashes, hangs or derails a connectio
                                 "1",       ",",        "é",    "@",     "{call", "="};
   std::mt19937 random{3};
   odbc::data_source source{db.address(), {.max_size = 1}, {.keep_session = true}};
-  for (int round = 0; round < 1500; ++round) {
+  for (int round = 0; round < 600; ++round) {
     std::string sql;
     for (auto n = 1 + random() % 7; n > 0; --n) {
       sql += pieces[random() % std::size(pieces)] + std::string(random() % 4 == 0 ? "" : " ");

@@ -95,11 +95,11 @@ class link {
   void free_statement(SQLHSTMT statement) noexcept {
     if (broken()) return;
     std::erase(statements_, statement);
-    SQLFreeHandle(SQL_HANDLE_STMT, statement);
+ close_and_free(statement);
   }
 
   void free_statements() noexcept {
-    for (const SQLHSTMT statement : statements_) SQLFreeHandle(SQL_HANDLE_STMT, statement);
+    for (const SQLHSTMT statement : statements_) close_and_free(statement);
     statements_.clear();
   }
 
@@ -191,6 +191,12 @@ class link {
   struct free_handle {
     void operator()(SQLHDBC handle) const noexcept { SQLFreeHandle(SQL_HANDLE_DBC, handle); }
   };
+
+  // psqlODBC leaks the description of a prepared statement that is freed without a close.
+  void close_and_free(SQLHSTMT statement) noexcept {
+    if (driver_ == product::postgresql) SQLFreeStmt(statement, SQL_CLOSE);
+    SQLFreeHandle(SQL_HANDLE_STMT, statement);
+  }
 
   // The flag means something only when it is set. MariaDB's driver would ping, and may block.
   bool known_dead() const noexcept {
