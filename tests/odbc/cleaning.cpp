@@ -26,7 +26,7 @@ std::vector<trace> sqlite_traces() {
       {"PRAGMA locking_mode = EXCLUSIVE", "PRAGMA locking_mode"},
       {"PRAGMA max_page_count = 5000", "PRAGMA max_page_count"},
       {"PRAGMA temp_store = MEMORY", "PRAGMA temp_store"},
-      {"CREATE TEMP TABLE \"a\"\"b\" (n)", "SELECT count(*) FROM \"a\"\"b\""},
+      {R"(CREATE TEMP TABLE "a""b" (n))", R"(SELECT count(*) FROM "a""b")"},
       {"CREATE VIEW temp.v AS SELECT 1", "SELECT * FROM v"},
       {"CREATE VIRTUAL TABLE temp.words USING fts5(a)", "SELECT count(*) FROM temp.sqlite_master"},
       {"CREATE TEMP TRIGGER g AFTER INSERT ON $ BEGIN SELECT 1; END",

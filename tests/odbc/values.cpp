@@ -306,7 +306,7 @@ TEST_CASE("a timestamptz keeps its offset in any time zone") {
   // The clocks go back, so both are half past two.
   CHECK(c->query_value<std::string>(t("INSERT INTO @ VALUES (?) RETURNING at"),
                                     "2025-10-26 00:30Z") == "2025-10-26 02:30:00+02");
-  const auto later = c->prepare(t("SELECT ?, at + '1 hour' AS \"a\"\"b\" FROM @; -- done"));
+  const auto later = c->prepare(t(R"(SELECT ?, at + '1 hour' AS "a""b" FROM @; -- done)"));
   CHECK(later.query(1).begin()->get<std::string>("a\"b") == "2025-10-26 02:30:00+01");
   CHECK(STATE_OF(c->query_value<std::string>(t("SELECT at FROM @; SELECT 1"))) == "22007");
   c.release();

@@ -95,7 +95,7 @@ class link {
   void free_statement(SQLHSTMT statement) noexcept {
     if (broken()) return;
     std::erase(statements_, statement);
- close_and_free(statement);
+    close_and_free(statement);
   }
 
   void free_statements() noexcept {
