@@ -62,8 +62,9 @@ class lifecycle {
 
   /// The last call of a worker's thread. It leaves the lock unlocked.
   void end_thread(workers::worker& thread, pool_lock& lock) noexcept {
-    if (group_.is_stopping() && threads_.live() == 1) end_waiters_.release_all();
-    threads_.retire(thread, lock);
+    const bool join_follows = group_.is_stopping() && !end_waiters_.empty();
+    if (join_follows && threads_.live() == 1) end_waiters_.release_all();
+    threads_.retire(thread, lock, join_follows);
   }
 
  private:

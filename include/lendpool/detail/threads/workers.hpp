@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <exception>
+#include <initializer_list>
 #include <thread>
 #include <utility>
 
@@ -36,7 +37,9 @@ class workers {
   workers(const workers&) = delete;
   workers& operator=(const workers&) = delete;
   /// Every thread has retired, and has been joined or detached.
-  ~workers() { delete last_retired_; }
+  ~workers() {
+    for (worker& w : retired_) delete &w;
+  }
 
   std::size_t live() const noexcept { return live_count_; }
   std::size_t on_their_way() const noexcept { return on_their_way_; }
@@ -106,25 +109,29 @@ class workers {
     if (std::exchange(w.asleep, false)) clock_.wake(w.signal);
   }
 
-  /// Leaves the lock unlocked. A thread cannot join itself, so each joins the one before it.
+  /// Leaves the lock unlocked. A thread cannot join itself, so each joins those that retired before
+  /// it. That makes threads end one by one, and so is left out if `join_all` is about to follow.
   template <class Lock>
-  void retire(worker& self, Lock& lock) noexcept {
+  void retire(worker& self, Lock& lock, bool join_all_follows = false) noexcept {
     live_.erase(self);
     --live_count_;
-    worker* before = std::exchange(last_retired_, &self);
+    const list<worker> earlier = join_all_follows ? list<worker>{} : std::exchange(retired_, {});
+    retired_.push_back(self);
     lock.unlock();
-    if (before && before->thread.joinable()) before->thread.join();
-    delete before;
+    join_and_delete(earlier);
     clock_.expect_threads(-1);
   }
 
   /// Waits for every thread but the calling one, which is detached. They must be on their way out.
   template <class Lock>
   void join_all(Lock& lock) noexcept {
-    while (worker* w = any_joinable()) {
-      std::thread thread = std::move(w->thread);
+    for (;;) {
+      std::thread thread = take_live_thread();
+      const list<worker> retired = std::exchange(retired_, {});
+      if (retired.empty() && !thread.joinable()) return;
       lock.unlock();
-      thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
+      join_and_delete(retired);
+      join(thread);
       lock.lock();
     }
   }
@@ -132,21 +139,37 @@ class workers {
   /// Also detaches the threads that start later.
   void detach_all() noexcept {
     detached_ = true;
-    while (worker* w = any_joinable()) w->thread.detach();
+    for (const list<worker>* some : {&live_, &retired_}) {
+      for (worker& w : *some) {
+        if (w.thread.joinable()) w.thread.detach();
+      }
+    }
   }
 
  private:
-  worker* any_joinable() const noexcept {
-    for (worker& w : live_) {
-      if (w.thread.joinable()) return &w;
+  static void join(std::thread& thread) noexcept {
+    if (!thread.joinable()) return;
+    thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
+  }
+  static void join_and_delete(const list<worker>& retired) noexcept {
+    for (worker& w : retired) {
+      join(w.thread);
+      delete &w;
     }
-    return last_retired_ && last_retired_->thread.joinable() ? last_retired_ : nullptr;
+  }
+
+  /// Returns an empty thread if none is left to join.
+  std::thread take_live_thread() noexcept {
+    for (worker& w : live_) {
+      if (w.thread.joinable()) return std::move(w.thread);
+    }
+    return {};
   }
 
   timebase clock_;
   list<worker> live_;
   list<worker, &worker::parked_link> parked_;
-  worker* last_retired_ = nullptr;
+  list<worker> retired_;
   std::size_t live_count_ = 0;
   std::size_t on_their_way_ = 0;
   bool detached_ = false;
