@@ -42,6 +42,7 @@ class data_source {
     // No driver can interrupt a call to a silent server, and such calls must not hold every slot.
     if (pool.max_stuck == 0) pool.max_stuck = sql.max_stuck.value_or(pool.max_size);
     connection_factory factory{sql};
+    last_links_ = factory.last_links_;
     for (const connection_string& endpoint : endpoints.all) detail::make_login(endpoint, sql);
     pool_ = std::make_shared<connection_pool>(
         failover{std::move(endpoints.all), std::move(factory), std::move(failing_over)},
@@ -56,7 +57,9 @@ class data_source {
   data_source& operator=(const data_source&) = delete;
 
   /// Closes the pool, and waits neither for leases nor for overdue calls to a server.
-  ~data_source() { pool_->abandon(); }
+  ~data_source() {
+    last_links_->collect_during([this] { pool_->abandon(); });
+  }
 
   /// These are the pool's calls, with a lease that reports broken connections by itself.
   lease acquire(source_location where = source_location::current()) {
@@ -96,6 +99,7 @@ class data_source {
     return lease{*std::move(outcome)};
   }
 
+  std::shared_ptr<detail::last_links> last_links_;
   std::shared_ptr<connection_pool> pool_;
 };
 

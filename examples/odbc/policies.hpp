@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "connection.hpp"
+#include "detail/last_links.hpp"
 
 namespace lendpool::odbc {
 
@@ -19,11 +20,17 @@ class connection_factory {
     return {manager_, address, options_, true};
   }
   bool reset(connection& c) const { return c.reset(); }
+  void destroy(connection& c) const {
+    if (!c.session_.usage().any) last_links_->offer(c.link_);
+  }
   std::string describe(const connection_string& address) const { return address.describe(); }
 
  private:
+  friend class data_source;
+
   sql_options options_;
   std::shared_ptr<detail::environment> manager_;
+  std::shared_ptr<detail::last_links> last_links_ = std::make_shared<detail::last_links>();
 };
 
 /// The validator policy. It has no `check`: a driver's flag changes only when a call fails, and

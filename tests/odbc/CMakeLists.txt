@@ -10,6 +10,11 @@ add_library(fake_odbc_driver MODULE fake_driver.cpp)
 target_include_directories(fake_odbc_driver SYSTEM PRIVATE ${ODBC_INCLUDE_DIRS})
 target_link_libraries(fake_odbc_driver PRIVATE lendpool_strict)
 
+add_library(odbc_plugin MODULE plugin.cpp)
+target_link_libraries(odbc_plugin PRIVATE lendpool::odbc lendpool_strict)
+target_compile_options(odbc_plugin PRIVATE
+  -O0 -fvisibility=hidden $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+
 lendpool_add_test(odbc_tests
   cleaning.cpp
   configuring.cpp
@@ -25,8 +30,9 @@ lendpool_add_test(odbc_tests
 set_target_properties(odbc_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(odbc_tests PRIVATE lendpool::odbc lendpool_servers)
 target_compile_definitions(odbc_tests PRIVATE
-  FAKE_DRIVER="$<TARGET_FILE:fake_odbc_driver>" ORDERS_PROGRAM="$<TARGET_FILE:orders>")
-add_dependencies(odbc_tests fake_odbc_driver orders)
+  FAKE_DRIVER="$<TARGET_FILE:fake_odbc_driver>" ORDERS_PROGRAM="$<TARGET_FILE:orders>"
+  ODBC_PLUGIN="$<TARGET_FILE:odbc_plugin>")
+add_dependencies(odbc_tests fake_odbc_driver odbc_plugin orders)
 # Drivers take their encoding from the locale, and a service often has none.
 set(suppressions
   "TSAN_OPTIONS=string_append::suppressions=${CMAKE_CURRENT_SOURCE_DIR}/drivers.tsan"

@@ -1,7 +1,10 @@
 // Servers that die, restart and go silent.
+#include <dlfcn.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+
+#include <filesystem>
 
 #include "databases.hpp"
 
@@ -213,6 +216,35 @@ TEST_CASE("a silent server holds neither the pool's slots nor its destructor") {
   }
   proxy.forward();
   CHECK(servers::eventually([&] { return proxy.connections() == 0; }));
+}
+
+TEST_CASE("the destructor disconnects idle connections, even from a silent server") {
+  FOR_EACH_SERVER;
+  servers::tcp_proxy proxy{db.port()};
+  {
+    odbc::data_source source{db.address(proxy.port())};
+    CHECK(source.acquire()->query_value<int>("SELECT ?", 1) == 1);
+    proxy.go_silent();
+  }
+  proxy.forward();
+  CHECK(servers::eventually([&] { return proxy.connections() == 0; }));
+}
+
+TEST_CASE("a plugin that has a global data source can be unloaded, and leaves no thread") {
+  FOR_EACH_DATABASE;
+  const auto threads = [] {
+    return std::distance(std::filesystem::directory_iterator{"/proc/self/task"}, {});
+  };
+  const auto before = threads();
+  for (int round = 0; round < 2; ++round) {
+    void* plugin = dlopen(ODBC_PLUGIN, RTLD_NOW);
+    REQUIRE(plugin);
+    const auto select_one = reinterpret_cast<int (*)(const char*)>(dlsym(plugin, "select_one"));
+    CHECK(select_one(db.address().c_str()) == 1);
+    dlclose(plugin);
+    CHECK_FALSE(dlopen(ODBC_PLUGIN, RTLD_NOW | RTLD_NOLOAD));
+    CHECK(servers::eventually([&] { return threads() <= before; }));
+  }
 }
 
 TEST_CASE("max_stuck can be set back to 0") {

@@ -53,12 +53,13 @@ class link {
     constexpr SQLUINTEGER anywhere = SQL_GD_BOUND | SQL_GD_ANY_COLUMN | SQL_GD_ANY_ORDER;
     reads_bound_columns_ = (info<SQLUINTEGER>(SQL_GETDATA_EXTENSIONS) & anywhere) == anywhere;
   }
-  link(const link&) = delete;
-  link& operator=(const link&) = delete;
+  /// The link that was moved from may only be destroyed.
+  link(link&&) = default;
+  link& operator=(link&&) = delete;
 
   /// Disconnects before anything else, since every other call may wait for a silent server.
   ~link() {
-    if (SQL_SUCCEEDED(SQLDisconnect(handle()))) return;
+    if (!handle_ || SQL_SUCCEEDED(SQLDisconnect(handle()))) return;
     // SQLite refuses while a statement is prepared or a transaction is open.
     free_statements();
     end_transaction(SQL_ROLLBACK);
