@@ -72,6 +72,9 @@ inline std::mutex& fork_mutex() noexcept {
 template <class Mutex>
 class fork_blocking_mutex {
  public:
+  template <class... Settings>
+  explicit fork_blocking_mutex(Settings... settings) noexcept : mutex_(settings...) {}
+
   LENDPOOL_INLINE void lock() noexcept {
     usually(!blocks_forks()) ? mutex_.lock() : lock_and_block_forks();
   }

@@ -12,6 +12,9 @@ namespace lendpool::detail {
 /// keeps its object out of use.
 class adaptive_mutex {
  public:
+  /// Without `spins` it is a plain mutex, for an owner whose holds are mostly long.
+  explicit adaptive_mutex(bool spins = true) noexcept : spins_(spins) {}
+
   void lock() noexcept {
     if (rarely(!mutex_.try_lock())) lock_contended();
   }
@@ -20,7 +23,7 @@ class adaptive_mutex {
  private:
   // The tries are far apart, so that the holder keeps the cache lines for several turns in a row.
   LENDPOOL_NOINLINE void lock_contended() noexcept {
-    for (unsigned pauses = 64; pauses <= 512; pauses *= 2) {
+    for (unsigned pauses = 64; spins_ && pauses <= 512; pauses *= 2) {
       pause_for(pauses);
       if (mutex_.try_lock()) return;
     }
@@ -28,6 +31,7 @@ class adaptive_mutex {
   }
 
   std::mutex mutex_;
+  const bool spins_;
 };
 
 }  // namespace lendpool::detail

@@ -28,7 +28,7 @@ class lifecycle {
   /// Refuses tasks from outside from now on. `check_idle` must follow.
   void close() noexcept {
     closed_ = true;
-    group_.forbid_unlocked_posts();
+    group_.close();
     spinning_.set_idle_wanted(true);
   }
 
@@ -62,8 +62,8 @@ class lifecycle {
 
   /// The last call of a worker's thread. It leaves the lock unlocked.
   void end_thread(workers::worker& thread, pool_lock& lock) noexcept {
-    const bool join_follows = group_.is_stopping() && !end_waiters_.empty();
-    if (join_follows && threads_.live() == 1) end_waiters_.release_all();
+    const bool join_follows = !end_waiters_.empty();
+    if (group_.is_stopping() && threads_.live() == 1) end_waiters_.release_all();
     threads_.retire(thread, lock, join_follows);
   }
 

@@ -41,8 +41,9 @@ struct pool_parts {
   task_queues queues;
 
   /// The pool's lock. It guards the parts below, and is never held while user code runs. Without a
-  /// `queue_capacity`, posting and taking a task need it only to wake or start a worker.
-  pool_mutex mutex;
+  /// `queue_capacity`, posting and taking a task need it only to wake or start a worker. Those are
+  /// system calls, which are not worth spinning for.
+  pool_mutex mutex{options.queue_capacity != unlimited};
   workers threads{clock};
   thread_launcher launcher;
   worker_group group{options, queues, spinning, threads, launcher};

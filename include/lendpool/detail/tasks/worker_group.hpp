@@ -72,11 +72,14 @@ class worker_group {
     return threads_.call_one();
   }
   /// Wakes or starts a worker if tasks are queued and no worker is spinning. One is enough, because
-  /// a spinning worker that takes a task calls this in its turn.
+  /// a spinning worker that takes a task calls this in its turn. But a new thread is slow to get
+  /// that far, so two are started if there are tasks for both.
   void wake_if_needed() noexcept {
     if (!spinning_.needs_wake()) return;
     const std::size_t queued = queues_.size();
-    if (queued > 0 && !wake_parked() && queued > starting_) start_worker(eager_limit());
+    if (queued == 0 || wake_parked()) return;
+    const auto start_for_a_task = [&] { return queued > starting_ && start_worker(eager_limit()); };
+    if (start_for_a_task()) start_for_a_task();
   }
 
   /// If the new limits are lower, wakes the parked workers to check how long they may stay.
@@ -86,8 +89,9 @@ class worker_group {
     publish();
     if (shrinks) wake_all_parked();
   }
-  /// From now on, every task from outside goes through the pool's lock.
-  void forbid_unlocked_posts() noexcept {
+  /// From now on, every task from outside goes through the pool's lock, and few workers park.
+  void close() noexcept {
+    most_parked_ = (std::max)(hardware_threads(), std::size_t{8});
     allows_unlocked_posts_ = false;
     publish();
   }
@@ -116,7 +120,7 @@ class worker_group {
   bool park(workers::worker& thread, pool_lock& lock, ticks idle_since) noexcept {
     LENDPOOL_ASSERT(lock.owns_lock(), "a worker parks under the pool's lock");
     spinning_.remove();
-    if (has_surplus() && try_leave()) return false;
+    if ((has_surplus() || parked_ >= most_parked_) && try_leave()) return false;
     ++parked_;
     publish();
     // A post that saw this worker spinning woke nobody, so the queues are read after the change.
@@ -190,6 +194,8 @@ class worker_group {
   std::size_t parked_ = 0;
   /// Busy workers that sleep until a future is ready.
   std::size_t waiting_ = 0;
+  /// In a closed pool, most workers would park only to be woken and stopped.
+  std::size_t most_parked_ = unlimited;
   std::size_t peak_size_ = 0;
   bool allows_unlocked_posts_;
   bool stopping_ = false;

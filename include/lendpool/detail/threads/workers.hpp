@@ -110,12 +110,13 @@ class workers {
   }
 
   /// Leaves the lock unlocked. A thread cannot join itself, so each joins those that retired before
-  /// it. That makes threads end one by one, and so is left out if `join_all` is about to follow.
+  /// it. That makes threads end one by one, so if `join_all` will follow, only a few do it.
   template <class Lock>
   void retire(worker& self, Lock& lock, bool join_all_follows = false) noexcept {
     live_.erase(self);
     --live_count_;
-    const list<worker> earlier = join_all_follows ? list<worker>{} : std::exchange(retired_, {});
+    const bool joins = !join_all_follows || ++retirements_ % 32 == 0;
+    const list<worker> earlier = joins ? std::exchange(retired_, {}) : list<worker>{};
     retired_.push_back(self);
     lock.unlock();
     join_and_delete(earlier);
@@ -172,6 +173,7 @@ class workers {
   list<worker> retired_;
   std::size_t live_count_ = 0;
   std::size_t on_their_way_ = 0;
+  std::size_t retirements_ = 0;
   bool detached_ = false;
 };
 
