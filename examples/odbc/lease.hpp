@@ -31,7 +31,7 @@ class [[nodiscard]] lease {
   connection* operator->() const {
     if (!*this) throw sql_error("08003", "this lease holds no connection");
     if (!pooled_) return own_.get();
-    // Asking for the token takes the pool's lock, so it waits until the connection is used.
+    // Each loan has its own token. Asking takes the pool's lock, so it waits for the first use.
     if (!std::exchange(has_token_, true)) pooled_->transactions_.fail_after(pooled_.stop_token());
     return &*pooled_;
   }

@@ -93,6 +93,7 @@ TEST_CASE("a borrower's next statement fails once its endpoint is marked down") 
   FOR_EACH_DATABASE;
   table t{db};
   odbc::data_source source{db.address()};
+  source.acquire()->execute("SELECT 1");  // One of the two is then on its second loan.
   {
     const auto used = source.acquire(), unused = source.acquire();
     auto transaction = used->begin();

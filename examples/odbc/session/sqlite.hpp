@@ -34,18 +34,19 @@ class sqlite_cleaner final : public cleaner {
     if (used.is_plain() && !used.wrote) return;
     autocommitted(link_, [&] {
       if (!used.is_plain() || !set_up_.empty()) undo_changes();
-      if (query_text(link_,
-                     "SELECT last_insert_rowid() AND NOT query_only FROM pragma_query_only") ==
-          "1") {
-        // Only another insert changes that number.
-        execute(link_,
-                "SAVEPOINT lendpool; CREATE TEMP TABLE lendpool_rowid (a); "
-                "INSERT INTO lendpool_rowid (rowid) VALUES (0); ROLLBACK");
-      }
+      if (value_of("query_only") == "1") return;
+      // Only another insert sets last_insert_rowid() back. This table is always there, and making
+      // one would take far longer.
+      execute(link_,
+              "SAVEPOINT lendpool; PRAGMA writable_schema = 1; "
+              "INSERT INTO temp.sqlite_master (rowid) VALUES (0); PRAGMA writable_schema = " +
+                  value_of("writable_schema") + "; ROLLBACK");
     });
   }
 
  private:
+  using setting = std::pair<std::string, std::string>;
+
   void undo_changes() {
     execute(link_, "PRAGMA query_only = 0");
     execute(link_, "PRAGMA foreign_keys = 0");
@@ -77,6 +78,10 @@ class sqlite_cleaner final : public cleaner {
     }
   }
 
+  const std::string& value_of(std::string_view pragma) const {
+    return std::ranges::find(pragmas_, pragma, &setting::first)->second;
+  }
+
   void run_with(const char* sql, const std::vector<value>& given) { execute(link_, sql, given); }
 
   text_table attached() {
@@ -91,7 +96,7 @@ class sqlite_cleaner final : public cleaner {
   link& link_;
   std::vector<set_up_statement> set_up_;
   text_table attached_;
-  std::vector<std::pair<std::string, std::string>> pragmas_;
+  std::vector<setting> pragmas_;  // As a new session has them.
 };
 
 }  // namespace lendpool::odbc::detail
