@@ -59,7 +59,7 @@ class fork_watch {
 
 /// A mutex that fork() takes first, and so waits for.
 inline std::mutex& fork_mutex() noexcept {
-  static constinit immortal<std::mutex> mutex;
+  static immortal<std::mutex> mutex;
   constexpr fork_handler lock = [] { mutex.value.lock(); };
   constexpr fork_handler unlock = [] { mutex.value.unlock(); };
   [[maybe_unused]] static const bool registered = on_fork(lock, unlock, unlock);

@@ -27,7 +27,7 @@ class group_registry {
   /// Each shared library has a registry of its own. Its threads therefore serve only its own pools,
   /// and have ended by the time that it is unloaded.
   LENDPOOL_PER_LIBRARY static group_registry& instance() noexcept {
-    static constinit immortal<group_registry> registry;
+    static immortal<group_registry> registry;
     // The child of a fork has none of the threads, and one of them may have held the lock.
     [[maybe_unused]] static const bool registered =
         on_fork(nullptr, nullptr, [] { std::construct_at(&registry.value); });
