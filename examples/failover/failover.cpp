@@ -47,8 +47,7 @@ void tour() {
                                       {"spare", local.spare.address()}};
   lendpool::pool db{
       lendpool::failover{hosts, pg::connections{password}, {.on_failover = on_failover}},
-      {.name = "app", .max_size = 4},
-      pg::writable{}};
+      pg::with_room_for_silence({.name = "app", .max_size = 4}), pg::writable{}};
 
   // A read is safe to repeat, so it may be run again on another connection.
   const auto read = [&](const char* query) {

@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <chrono>
 #include <lendpool/context.hpp>
+#include <lendpool/options.hpp>
 #include <lendpool/retry.hpp>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "connection.hpp"
@@ -40,6 +42,25 @@ class secret {
   std::string value_;
 };
 
+/// libpq gives a failed connect no code, so only its text is left to go by.
+inline lendpool::failure_kind kind_of(const connection_error& e) {
+  const auto says = [text = std::string_view{e.what()}](const char* phrase) {
+    return text.find(phrase) != std::string_view::npos;
+  };
+  if (says("authentication failed")) return lendpool::failure_kind::permanent;
+  if (says("Connection refused") || says("the database system is") ||
+      says("closed the connection unexpectedly")) {
+    return lendpool::failure_kind::transient;
+  }
+  return lendpool::failure_kind::unclassified;
+}
+
+/// Lets a pool whose borrowers all hang find that out, and replace their connections elsewhere.
+inline lendpool::options with_room_for_silence(lendpool::options settings) {
+  settings.max_stuck = settings.max_size;
+  return settings;
+}
+
 /// The factory for `lendpool::failover`, which chooses the server.
 struct connections {
   std::shared_ptr<const secret> password;
@@ -48,7 +69,11 @@ struct connections {
     using namespace std::chrono;
     // libpq counts whole seconds, from 2 up.
     const auto left = ceil<seconds>(c.deadline() - steady_clock::now());
-    return {to.address, password->get(), std::clamp<seconds>(left, 2s, 24h)};
+    try {
+      return {to.address, password->get(), std::clamp<seconds>(left, 2s, 24h)};
+    } catch (const connection_error& e) {
+      throw lendpool::classified{e, kind_of(e)};
+    }
   }
 
   /// Closing is the one way to end a forgotten transaction that cannot block the borrower.
@@ -69,9 +94,9 @@ struct connections_to {
 
 /// The validator. A standby answers too, so it is not enough to be alive.
 struct writable {
-  bool probe(connection& c) const {
+  bool probe(connection& c, const lendpool::context& limit) const {
     try {
-      if (c.run("SHOW transaction_read_only") == "off") return true;
+      if (c.run("SHOW transaction_read_only", {}, limit.deadline()) == "off") return true;
     } catch (const connection_error&) {
       return false;
     }

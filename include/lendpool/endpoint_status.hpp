@@ -23,7 +23,8 @@ struct endpoint_status {
   endpoint_state state{};
   /// Its objects, counting those being made.
   std::size_t objects = 0;
-  /// Its overdue hooks that no longer count against `max_size`.
+  /// Its overdue hooks, and its leases from before `mark_down`, that no longer count against
+  /// `max_size`.
   std::size_t left_behind = 0;
   /// Empty if no create has failed.
   std::string last_failure{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -34,22 +35,46 @@ constexpr const char* to_string(errc reason) noexcept {
   return "unknown";
 }
 
+/// What a factory may say about a failure of its `create`.
+enum class failure_kind : std::uint8_t {
+  unclassified,  ///< Transient once the pool has made an object, and reported at once before that.
+  transient,     ///< Callers wait it out: a server that is down or starting.
+  permanent,     ///< Callers hear at once, and attempts are rare: a wrong password.
+};
+
+namespace detail {
+struct LENDPOOL_SHARED classification {
+  failure_kind kind_of_failure;
+};
+}  // namespace detail
+
+/// An exception of your own, together with its kind. It is still caught as an `Error`:
+///   throw lendpool::classified{login_error{"wrong password"}, lendpool::failure_kind::permanent};
+template <std::derived_from<std::exception> Error>
+class classified : public Error, public detail::classification {
+ public:
+  classified(Error error, failure_kind kind)
+      : Error(std::move(error)), detail::classification{kind} {}
+};
+
 /// Why there is no lease. Copies share their text, and never throw.
 class LENDPOOL_SHARED acquire_error : public std::exception {
  public:
   explicit acquire_error(errc reason) noexcept : reason_(reason) {}
   LENDPOOL_NOINLINE acquire_error(errc reason, std::string&& message,
-                                  const std::exception_ptr& cause = {})
-      : reason_(reason), story_(new story{{1}, std::move(message), cause}) {}
+                                  const std::exception_ptr& cause = {},
+                                  failure_kind kind = failure_kind::unclassified)
+      : reason_(reason), kind_(kind), story_(new story{{1}, std::move(message), cause}) {}
 
   // Counted by hand and out of line: errors are copied in many places, and a shared_ptr inlined
   // into each of them is slow to compile.
   LENDPOOL_NOINLINE acquire_error(const acquire_error& other) noexcept
-      : reason_(other.reason_), story_(other.story_) {
+      : reason_(other.reason_), kind_(other.kind_), story_(other.story_) {
     if (story_) story_->shares.fetch_add(1, std::memory_order_relaxed);
   }
   LENDPOOL_NOINLINE acquire_error& operator=(acquire_error other) noexcept {
     reason_ = other.reason_;
+    kind_ = other.kind_;
     std::swap(story_, other.story_);
     return *this;
   }
@@ -58,6 +83,8 @@ class LENDPOOL_SHARED acquire_error : public std::exception {
   }
 
   errc reason() const noexcept { return reason_; }
+  /// What the factory said of the failure, if the reason is `backend_failing`.
+  failure_kind kind() const noexcept { return kind_; }
   /// The pool's name, its counts and the backend's last failure.
   const char* what() const noexcept override {
     return story_ ? story_->message.c_str() : to_string(reason_);
@@ -75,11 +102,14 @@ class LENDPOOL_SHARED acquire_error : public std::exception {
   };
 
   errc reason_;
+  failure_kind kind_ = failure_kind::unclassified;
   story* story_ = nullptr;
 };
 
 /// What a `create` that returns `result<T>` returns in place of throwing.
-inline acquire_error failure(std::string why) { return {errc::backend_failing, std::move(why)}; }
+inline acquire_error failure(std::string why, failure_kind kind = failure_kind::unclassified) {
+  return {errc::backend_failing, std::move(why), nullptr, kind};
+}
 
 /// A bad or contradictory setting.
 class LENDPOOL_SHARED options_error : public std::invalid_argument {
@@ -137,6 +167,23 @@ LENDPOOL_COLD inline acquire_error failure_of(const char* subject, const char* p
   return error;
 }
 
+/// The kind that the factory gave to what it threw.
+LENDPOOL_COLD inline failure_kind kind_of(
+    [[maybe_unused]] const std::exception_ptr& thrown) noexcept {
+#if LENDPOOL_EXCEPTIONS
+  try {
+    if (thrown) std::rethrow_exception(thrown);
+  } catch (const classification& e) {
+    return e.kind_of_failure;
+  } catch (const acquire_error& e) {
+    return e.kind();
+  } catch (...) {
+    return failure_kind::unclassified;
+  }
+#endif
+  return failure_kind::unclassified;
+}
+
 /// The failure of `hook`, with the text of what it threw. A null `thrown` means it said false.
 LENDPOOL_COLD inline acquire_error hook_failure(const char* hook,
                                                 const std::exception_ptr& thrown) noexcept {
@@ -153,7 +200,7 @@ LENDPOOL_COLD inline acquire_error hook_failure(const char* hook,
       t << "an exception that is not a std::exception";
     }
 #endif
-    error = {error.reason(), t.str(), thrown};
+    error = {error.reason(), t.str(), thrown, kind_of(thrown)};
   });
   return error;
 }

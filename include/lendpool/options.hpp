@@ -53,7 +53,7 @@ struct options {
   duration leak_after = never;
   /// While the backend is failing, fail at once instead of waiting.
   bool fail_fast = false;
-  /// Stuck hooks whose slots may be replaced, beyond `max_size`.
+  /// Stuck hooks, and leases of a silent endpoint, whose slots may be replaced beyond `max_size`.
   std::size_t max_stuck = 0;
   lendpool::fairness fairness = lendpool::fairness::bounded;
   lendpool::threading threading = lendpool::threading::background;
@@ -61,6 +61,8 @@ struct options {
   std::shared_ptr<lendpool::observer> observer{};
   /// Stands in for `std::chrono::steady_clock`.
   std::shared_ptr<time_source> clock{};
+  /// A hook that takes this long is overdue. 0: the pool learns the limit from the usual times.
+  duration overdue_after{};
 };
 
 /// The limits of one key of a `keyed_pool`.
@@ -86,6 +88,7 @@ LENDPOOL_NOINLINE inline void validate(const options& o) {
   require(o.create_timeout > zero, "create_timeout", positive);
   require(o.hook_timeout > zero, "hook_timeout", positive);
   require(o.probe_after >= zero, "probe_after", "must be 0 or more, or lendpool::never");
+  require(o.overdue_after >= zero, "overdue_after", "must be 0 or more, or lendpool::never");
   require(o.keep_alive > zero, "keep_alive", positive);
   require(o.leak_after > zero, "leak_after", positive);
   require(o.fairness == fairness::bounded || o.fairness == fairness::strict, "fairness",

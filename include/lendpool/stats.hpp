@@ -25,7 +25,7 @@ enum class destroy_reason : std::uint8_t {
   detached,  ///< It left the pool alive.
   invalidated,
   resized,
-  silent,  ///< It was unproven, and another probe of its origin was overdue.
+  silent,  ///< Its origin had stopped answering.
   endpoint_down,
   rebalanced,  ///< Its slot went to another endpoint or key.
   closed,

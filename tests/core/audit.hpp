@@ -48,8 +48,8 @@ inline void audit_loan(const world& w, slot& s, const loan& how) {
 inline void audit_create(const world& w, const origin& from) {
   const subpool& sub = *from.subpool;
   demand(from.health.mark() != owner_mark::drained, "a drained endpoint gets no create");
-  demand(from.health.healthy() ||
-             (from.attempts == 1 && (sub.router || w.now >= from.health.retry_at())),
+  const bool only_slow = from.health.failures() == 0 && from.health.mark() == owner_mark::none;
+  demand(only_slow || (from.attempts == 1 && (sub.router || w.now >= from.health.retry_at())),
          "a failing backend gets one attempt at a time, after a pause");
   std::size_t stuck = 0;
   std::size_t stuck_here = 0;
@@ -62,11 +62,16 @@ inline void audit_create(const world& w, const origin& from) {
     stuck_here += j.stuck && &subpool_of(*j.slot) == &sub;
   }
   const auto any = [](auto& /*slot*/) { return true; };
-  demand(
-      w.count_slots(nullptr, any) <= w.is.max_size + left_behind + std::min(stuck, w.is.max_stuck),
-      "max_size holds");
-  demand(surplus(w.count_slots(&sub, any), std::min(stuck_here, w.is.max_stuck)) <=
-             sub.limits.max_size,
+  left_behind += w.count_slots(nullptr, [](auto& s) {
+    demand(!s.is.left_behind || (s.model.held && s.model.invalidated),
+           "only a lease of an endpoint that was taken out is left behind");
+    return s.is.left_behind;
+  });
+  // With endpoints, `max_stuck` also pays for leases that hang, and for finding that out.
+  const std::size_t replaced = sub.router ? w.is.max_stuck : std::min(stuck, w.is.max_stuck);
+  demand(w.count_slots(nullptr, any) <= w.is.max_size + left_behind + replaced, "max_size holds");
+  const std::size_t replaced_here = std::min(stuck_here, w.is.max_stuck + from.left_behind);
+  demand(surplus(w.count_slots(&sub, any), replaced_here) <= sub.limits.max_size,
          "a key's max_size holds");
   demand(!w.pool.status().closed && !w.pool.status().suspended,
          "a closed or suspended pool starts no create");

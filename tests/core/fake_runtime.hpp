@@ -25,6 +25,10 @@ class fake_runtime : public world {
     jobs_known_ = pool.jobs().ready();
     for (; next; next = next->next_signal) next->signal();
 
+    for (const job& j : jobs) {
+      const bool silent = j.overdue && j.asks_backend();
+      backend_has_failed_ = backend_has_failed_ || (silent && is.fail_fast);
+    }
     for (modelled_slot* s : slots) {
       if (s->state == slot_state::vacant || std::exchange(s->model.counted, true)) continue;
       audit_create(*this, *s->origin);

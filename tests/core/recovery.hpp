@@ -23,12 +23,14 @@ inline void outlast_hung_hooks(player& p) {
     // A key whose creates hang gets only a part of the slots.
     if (p.is.keys > 0 && sub.slots.count(slot_state::creating) > 0) return false;
     bool may_try = false;
-    for (const origin& o : sub.origins) may_try = may_try || p.may_retry(o);
+    for (const origin& o : sub.origins) {
+      // After two hooks that hang, only a new caller starts another.
+      may_try = may_try || (p.may_retry(o) && o.overdue < 2);
+    }
     const std::size_t taken = p.held(nullptr) + hung;
     return may_try && sub.slots.size() < sub.limits.max_size &&
            (p.pool.capacity().room() > 0 || taken < p.is.max_size);
   };
-  // The longest pause after creates that hang is 21 times create_timeout.
   const ticks end = p.now + 25 * second;
   const ticks soonest_end = hung > 0 ? p.now + 3 * second : p.now;
   for (;; p.play(act::timer)) {
@@ -39,11 +41,23 @@ inline void outlast_hung_hooks(player& p) {
   }
 }
 
+inline bool has_full_origin(const subpool& sub) {
+  for (const origin& o : sub.origins) {
+    if (o.is_full()) return true;
+  }
+  return false;
+}
+
+/// No backoff is in force. An endpoint that is only full is waited for, whatever the others do.
+inline bool gets_creates(const subpool& sub) {
+  return sub.first_healthy_origin() && !has_full_origin(sub);
+}
+
 inline void audit_min_idle(const player& p) {
   if (p.is.no_workers || p.pool.status().closed || p.pool.capacity().room() == 0) return;
   for (const subpool& sub : p.subpools) {
     demand(p.idle(&sub) >= sub.limits.min_idle || sub.slots.size() >= sub.limits.max_size ||
-               p.pool.capacity().is_failing(sub),
+               !gets_creates(sub),
            "min_idle is kept warm");
   }
 }
@@ -57,10 +71,12 @@ inline void serve_all_that_can_be(player& p) {
     for (const subpool& sub : p.subpools) {
       if (sub.waiters.empty() || !p.could_be_served(sub)) continue;
       for (const origin& o : sub.origins) {
-        if (o.health.mark() == owner_mark::drained) continue;
+        if (o.health.mark() == owner_mark::drained || (!o.is_up() && has_full_origin(sub)))
+          continue;
         demand(!o.health.healthy() && o.health.retry_at() > p.now,
                "only a backoff delays a waiter that has room");
         first_retry = std::min(first_retry, o.health.retry_at());
+        if (o.is_full() && p.is.by == selection::ordered) break;
       }
     }
     if (first_retry == forever) return audit_min_idle(p);
@@ -107,8 +123,7 @@ inline void audit_warm_up(player& p) {
   serve_all_that_can_be(p);
   for (const subpool& sub : p.subpools) {
     const bool has_room = p.held(nullptr) + p.warming() <= p.is.max_size;
-    demand(sub.supply.warm_ups == 0 || is_warm(sub, p.pool) || p.pool.capacity().is_failing(sub) ||
-               !has_room,
+    demand(sub.supply.warm_ups == 0 || is_warm(sub, p.pool) || !gets_creates(sub) || !has_room,
            "warm_up ends if leases leave it room");
   }
 }

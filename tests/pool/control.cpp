@@ -118,6 +118,7 @@ TEST_CASE("bad settings are refused with the field's name") {
   CHECK(refused({.create_timeout = 0s}) == "create_timeout");
   CHECK(refused({.hook_timeout = 0s}) == "hook_timeout");
   CHECK(refused({.probe_after = -1ms}) == "probe_after");
+  CHECK(refused({.overdue_after = -1ms}) == "overdue_after");
   CHECK(refused({.keep_alive = 0s}) == "keep_alive");
   CHECK(refused({.leak_after = 0s}) == "leak_after");
   CHECK(refused({}, {.idle_timeout = 0s}) == "idle_timeout");

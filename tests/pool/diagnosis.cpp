@@ -48,6 +48,7 @@ TEST_CASE("an error says why each endpoint is out of use") {
 
 TEST_CASE("warm_up that times out on a silent backend says that it is failing") {
   rig r{with_workers()};
+  r.acquire().discard();
   r.script.always(hook::create, park_at(r.new_gate()));
   auto warming = r.clock.start([&] { return r.warm_up(1s); });
   r.clock.advance(1s);

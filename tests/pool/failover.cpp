@@ -48,6 +48,7 @@ TEST_CASE("when every endpoint fails, the error gives each one's last failure") 
 
 TEST_CASE("a silent endpoint is raced, takes no slot from the next, and gets the blame alone") {
   cluster c{{'a', 'b'}, {.max_size = 1}};
+  c.acquire(1)[0].discard();
   c.host['a'].always(hook::create, park_at(c.new_gate()));
   auto& caller = c.call();
   c.clock.advance(300ms);
@@ -57,7 +58,8 @@ TEST_CASE("a silent endpoint is raced, takes no slot from the next, and gets the
   CHECK(c.pool.endpoints().status()[0].left_behind == 1);
   caller.loan().release();
   c.clock.advance(9min);
-  CHECK(c.host['a'].calls(hook::create) == 1);
+  // The first create, the one that hung, and one recheck.
+  CHECK(c.host['a'].calls(hook::create) == 3);
 }
 
 TEST_CASE("without workers, each endpoint gets a share of the caller's deadline") {

@@ -199,7 +199,7 @@ TEST_CASE("creates in flight never exceed the waiters, however often the pool lo
   rig r{with_workers(), {.max_size = 50}};
   r.acquire().discard();
   r.script.always(hook::create, park_at(r.new_gate()));
-  for (int i = 0; i < 3; ++i) r.call();
+  for (int i = 0; i < 3; ++i) r.call(1s);
   for (int i = 0; i < 29; ++i) {
     r.clock.advance(10ms);
     r->maintain();
@@ -209,6 +209,7 @@ TEST_CASE("creates in flight never exceed the waiters, however often the pool lo
 
 TEST_CASE("one hung create does not block the next, and is counted, stopped and reported") {
   rig r{with_workers(), {.create_timeout = 10s}};
+  r.acquire().discard();
   const gate g = r.new_gate();
   lendpool::context seen;
   r.script.next(hook::create, [&](const lendpool::context& c) { return seen = c, g.wait(), true; });
@@ -275,15 +276,20 @@ TEST_CASE("one probe runs until the origin answers, and then the others run toge
   CHECK(r.stats().created == 6);
 }
 
-TEST_CASE("an overdue probe retires the other unproven objects instead of probing them") {
+TEST_CASE("only a stuck probe retires the other unproven objects, and two are probed at most") {
   rig r{with_workers()};
   r.fill(10);
   r.clock.advance(1s);
-  r.script.next(hook::probe, park_at(r.new_gate()));
-  auto& caller = r.call();
-  r.clock.advance(300ms);
-  CHECK(caller.loan()->id == 11);
-  CHECK(r.stats().destroyed_for(destroy_reason::silent) == 9);
+  r.script.always(hook::probe, park_at(r.new_gate()));
+  const auto callers = {&r.call(), &r.call(), &r.call()};
+  r.clock.advance(5s - 1ms);
+  CHECK(r.stats().probing == 2);
+  CHECK(r.stats().destroyed == 0);
+  r.script.always(hook::probe, pass());
+  r.clock.advance(1ms);
+  CHECK(r.stats().destroyed_for(destroy_reason::silent) == 8);
+  r.clock.advance(1s);
+  for (auto* caller : callers) CHECK(caller->loan()->id > 10);
 }
 
 TEST_CASE("hung destroys hold up neither other destroys nor callers") {

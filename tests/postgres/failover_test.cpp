@@ -95,9 +95,10 @@ TEST_CASE_METHOD(two_hosts, "a busy pool leaves a dead first host, and comes bac
 
 TEST_CASE_METHOD(two_hosts, "a pool leaves a silent first host, and comes back to it") {
   // With these limits, no hook on the silent host gives up before the callers would.
-  auto pool = pool_over(
-      listed, {.max_size = 4, .create_timeout = 1h, .hook_timeout = 1h, .probe_after = 0s},
-      brisk(log));
+  lendpool::options settings{
+      .max_size = 4, .create_timeout = 1h, .hook_timeout = 1h, .probe_after = 0s};
+  settings.overdue_after = 300ms;
+  auto pool = pool_over(listed, settings, brisk(log));
   const ends_silence at_exit{first.network};
   const std::size_t idle_on_first = GENERATE(0U, 4U);
   CAPTURE(idle_on_first);
@@ -117,7 +118,7 @@ TEST_CASE_METHOD(two_hosts, "a pool leaves a silent first host, and comes back t
 }
 
 TEST_CASE_METHOD(two_hosts, "callers do not wait for the retesting of a silent host") {
-  auto pool = pool_over(listed, {.create_timeout = 1h}, brisk(log));
+  auto pool = pool_over(listed, {.create_timeout = 1h, .overdue_after = 300ms}, brisk(log));
   const ends_silence at_exit{first.network};
   first.network.refuse();
   const pg_lease held = pool.acquire();

@@ -78,10 +78,11 @@ struct paced_connections_to : pg::connections_to {
   }
 };
 
+/// It sets no deadline, and so stands for the probes that never return.
 struct paced_writable {
   bool probe(session& s) const {
     const paced_clock::hook running = s.way.pace();
-    return pg::writable{}.probe(s);
+    return pg::writable{}.probe(s, lendpool::context{});
   }
 };
 

@@ -29,6 +29,17 @@ TEST_CASE("a wrong password is an error at once, in the server's words") {
   CHECK_FALSE(contains(error.what(), "not-the-one"));
   CHECK_THROWS_AS(std::rethrow_exception(error.cause()), pg::connection_error);
   CHECK(pool.stats().timeouts == 0);
+  CHECK(error.kind() == lendpool::failure_kind::permanent);
+}
+
+TEST_CASE("a pool that starts before its server waits for it") {
+  host h;
+  h.server.stop();
+  auto pool = pool_on(h, {});
+  const std::jthread starter{[&] {
+    if (eventually([&] { return pool.stats().create_failures >= 2; })) h.server.start();
+  }};
+  CHECK(works(pool.acquire()));
 }
 
 TEST_CASE("callers wait out an outage without hammering the server") {
@@ -139,7 +150,7 @@ TEST_CASE("deadlines hold while the server is silent, and the pool heals when it
 
 TEST_CASE("idle connections that have gone silent do not swallow the pool") {
   host h;
-  auto pool = pool_on(h, {.hook_timeout = 1h});
+  auto pool = pool_on(h, {.hook_timeout = 1s});
   const ends_silence at_exit{h.network};
   take(pool, 10);
   // As when a firewall has forgotten them: new connections work.
@@ -150,10 +161,10 @@ TEST_CASE("idle connections that have gone silent do not swallow the pool") {
   traffic callers{8, [&] { pool.acquire()->run("SELECT 1"); }};
   CHECK(callers.does(50));
   CHECK(callers.stop() == traffic::no_error);
-  // The one that hangs stays, when any probe of a new connection has ended.
-  CHECK(eventually([&] { return pool.stats().probing == 1; }));
+  // The two that hang stay, when any probe of a new connection has ended.
+  CHECK(eventually([&] { return pool.stats().probing == 2; }));
   CHECK(eventually(
-      [&] { return pool.stats().destroyed_for(lendpool::destroy_reason::silent) == 9; }));
+      [&] { return pool.stats().destroyed_for(lendpool::destroy_reason::silent) == 8; }));
 }
 
 TEST_CASE("max_stuck replaces the slot of a probe that never returns") {

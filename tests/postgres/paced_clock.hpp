@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-/// A pool takes a hook that lasts 300 ms for silence, and on a busy machine a healthy one can last
+/// A quick hook is overdue after 300 ms, and on a busy machine a healthy one can last
 /// longer. This clock keeps up with real time, but waits for each hook that will get an answer.
 class paced_clock {
   struct running_hook {

@@ -9,6 +9,7 @@ set(servers
   mariadb.cpp
   nginx.cpp
   pgbouncer.cpp
+  packet_filter.cpp
   postgres.cpp
   tcp_proxy.cpp
   temp_folder.cpp

@@ -14,6 +14,7 @@ TEST_CASE("each native key sets its own field and no other") {
                           {"probe_after=1s", "probe_after=1000"},
                           {"keep_alive=1s", "keep_alive=1000"},
                           {"leak_after=1s", "leak_after=1000"},
+                          {"overdue_after=2s", "overdue_after=2000"},
                           {"fail_fast=TRUE", "fail_fast=1"},
                           {"max_stuck=2", "max_stuck=2"},
                           {"fairness=Strict", "fairness=1"},

@@ -75,6 +75,7 @@ std::string as_native(const settings& s, fields which) {
   write("probe_after", o.probe_after);
   write("keep_alive", o.keep_alive);
   write("leak_after", o.leak_after);
+  write("overdue_after", o.overdue_after);
   write("fail_fast", o.fail_fast);
   write("max_stuck", o.max_stuck);
   write("fairness", o.fairness);

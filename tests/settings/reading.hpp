@@ -88,7 +88,7 @@ inline std::string changes(const settings& s) {
   // These stop compiling when a field is added, so that the native dialect gets a key for it.
   const auto& [name, max_size, min_idle, max_idle, max_waiters, acquire_timeout, create_timeout,
                hook_timeout, probe_after, keep_alive, leak_after, fail_fast, max_stuck, fairness,
-               threading, observer, clock] = s.pool;
+               threading, observer, clock, overdue_after] = s.pool;
   const auto& [idle_timeout, max_lifetime, max_uses] = s.eviction;
   note("name", name, defaults.pool.name);
   note("max_size", max_size, defaults.pool.max_size);
@@ -101,6 +101,7 @@ inline std::string changes(const settings& s) {
   note("probe_after", probe_after, defaults.pool.probe_after);
   note("keep_alive", keep_alive, defaults.pool.keep_alive);
   note("leak_after", leak_after, defaults.pool.leak_after);
+  note("overdue_after", overdue_after, defaults.pool.overdue_after);
   note("fail_fast", fail_fast, defaults.pool.fail_fast);
   note("max_stuck", max_stuck, defaults.pool.max_stuck);
   note("fairness", fairness, defaults.pool.fairness);

@@ -81,6 +81,7 @@ class endpoint_controls {
   endpoint_controls& operator=(const endpoint_controls&) = delete;
 
   /// Retires the endpoint's objects, and fires the stop tokens of their leases on this thread.
+  /// Those leases stop counting against `max_size`, if there is another endpoint.
   /// Until `mark_up` the endpoint gets no create, unless `hold` has passed and no other endpoint
   /// works.
   void mark_down(const Endpoint& which, duration hold = std::chrono::seconds{5}) {

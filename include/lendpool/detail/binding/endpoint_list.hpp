@@ -110,7 +110,7 @@ class endpoint_list {
     std::vector<endpoint_status> all;
     for (const auto& e : listed) {
       const maybe_error& failure = e->health.last_failure();
-      all.push_back({all.size(), e->name, state_of(*e), e->objects, e->left_behind,
+      all.push_back({all.size(), e->name, state_of(*e), e->objects, left_behind_on(*e),
                      failure ? failure->what() : ""});
     }
     return all;

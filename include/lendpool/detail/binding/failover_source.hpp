@@ -44,7 +44,7 @@ class failover_source : pending_events {
   /// Needs the pool's lock.
   static void read_endpoints(const subpool& p, snapshot_reader& reader) {
     for (const origin& o : p.origins) {
-      reader.on_endpoint({o.name, state_of(o), o.objects, o.left_behind, o.health.failures()});
+      reader.on_endpoint({o.name, state_of(o), o.objects, left_behind_on(o), o.health.failures()});
     }
   }
 

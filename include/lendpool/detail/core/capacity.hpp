@@ -29,12 +29,42 @@ class capacity {
     return s;
   }
   void on_create_ended() noexcept { --creating_; }
-  void on_retired() noexcept { ++destroying_; }
+  void on_retired(slot& s) noexcept {
+    ++destroying_;
+    if (s.is.hung) --hung_leases_;
+    if (s.is.left_behind) {
+      --leases_left_behind_;
+      --s.origin->leases_left_behind;
+    }
+    s.is.hung = s.is.left_behind = false;
+  }
   void free(slot& s) noexcept {
     if (s.state == slot_state::destroying) --destroying_;
+    subpool_of(s).supply.has_spare = false;
     subpool_of(s).slots.remove(s);
     --size_;
     arena_.give_back(s);
+  }
+
+  /// The lease stops counting against `max_size`. Its object must have been invalidated.
+  void leave_behind(slot& s) noexcept {
+    LENDPOOL_ASSERT(s.state == slot_state::leased && s.is.invalidated, "the loan is the last one");
+    if (s.is.left_behind) return;
+    if (s.is.hung) --hung_leases_;
+    s.is.hung = false;
+    s.is.left_behind = true;
+    ++leases_left_behind_;
+    ++s.origin->leases_left_behind;
+  }
+  /// The same, but only as far as `max_stuck` allows.
+  void mark_hung(slot& s) noexcept {
+    LENDPOOL_ASSERT(s.is.invalidated && !s.is.hung && !s.is.left_behind, "the loan has a place");
+    s.is.hung = true;
+    ++hung_leases_;
+  }
+  /// Whether `max_stuck` allows one more slot in a pool that is full.
+  bool may_exceed_max_size() const noexcept {
+    return surplus(counted(), rules_.max_size) < surplus(rules_.max_stuck, stuck());
   }
 
   std::size_t size() const noexcept { return size_; }
@@ -64,22 +94,34 @@ class capacity {
   bool exceeds_max_waiters(const subpool& p, std::size_t waiters,
                            std::size_t slots) const noexcept {
     const std::size_t stuck = surplus(surplus(p.jobs.stuck, jobs_.left_behind()), rules_.max_stuck);
-    const std::size_t taken = p.slots.out() + p.jobs.run_by_waiters + stuck;
+    const std::size_t taken = places_on_loan(p) + p.jobs.run_by_waiters + stuck;
     return surplus(waiters, surplus(slots, taken)) > rules_.max_waiters;
   }
 
-  /// Whether the subpool could use another object, and no origin can make one just now.
+  /// Whether the subpool could use another object, no origin can make one just now, and the objects
+  /// that exist do not show that one works.
   LENDPOOL_COLD bool is_failing(const subpool& p) const noexcept {
-    return p.slots.out() < limit_of(p) && !p.first_healthy_origin();
+    for (const origin& o : p.origins) {
+      if (o.health.healthy() || o.service.is_confirmed()) return false;
+    }
+    return places_on_loan(p) < limit_of(p);
   }
 
  private:
+  /// What `max_stuck` applies to.
+  std::size_t stuck() const noexcept { return jobs_.stuck() + hung_leases_; }
   /// The slots that count against `max_size`.
   std::size_t counted() const noexcept {
-    return size_ - jobs_.left_behind() - (std::min)(jobs_.stuck(), rules_.max_stuck);
+    return size_ - jobs_.left_behind() - leases_left_behind_ -
+           (std::min)(stuck(), rules_.max_stuck);
   }
+  /// Only keys have limits of their own, and a key leaves behind nothing but stuck hooks.
   std::size_t counted_in(const subpool& p) const noexcept {
-    return p.slots.size() - (std::min)(p.jobs.stuck, rules_.max_stuck);
+    const std::size_t left = p.home.left_behind;
+    return p.slots.size() - left - (std::min)(p.jobs.stuck - left, rules_.max_stuck);
+  }
+  std::size_t places_on_loan(const subpool& p) const noexcept {
+    return p.slots.out() - leases_left_behind_ - (std::min)(hung_leases_, rules_.max_stuck);
   }
 
   const pool_rules& rules_;
@@ -87,6 +129,9 @@ class capacity {
   std::size_t size_ = 0;
   std::size_t creating_ = 0;
   std::size_t destroying_ = 0;
+  /// These two are zero unless the pool has endpoints, and so only one subpool.
+  std::size_t leases_left_behind_ = 0;
+  std::size_t hung_leases_ = 0;
   arena arena_;
 };
 

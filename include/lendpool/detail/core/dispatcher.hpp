@@ -12,10 +12,11 @@ namespace lendpool::detail {
 
 class dispatcher {
  public:
-  dispatcher(const pool_rules& rules, const pool_status& status, const capacity& slots,
-             job_queue& jobs, inventory& objects, job_starter& starter, lending& loans,
-             supplier& supplies, effects& out) noexcept
-      : status_(status),
+  dispatcher(const pool_rules& rules, const pool_status& status, capacity& slots, job_queue& jobs,
+             inventory& objects, job_starter& starter, lending& loans, supplier& supplies,
+             effects& out) noexcept
+      : rules_(rules),
+        status_(status),
         capacity_(slots),
         jobs_(jobs),
         inventory_(objects),
@@ -62,6 +63,12 @@ class dispatcher {
            (!arbiter_ || (!p.supply.create_owed && !arbiter_->contended()));
   }
 
+  void review_routes(subpool& p, ticks now) noexcept {
+    if (status_.closed) return;
+    router_view view{p, rules_, capacity_, jobs_, inventory_, starter_, effects_};
+    p.router->review(view, now);
+  }
+
  private:
   LENDPOOL_NOINLINE void dispatch_fully(subpool& p, ticks now) noexcept {
     if (status_.closed) return;
@@ -77,11 +84,6 @@ class dispatcher {
     if (arbiter_) arbiter_->review(arbiter_view_, p, now);
   }
 
-  void review_routes(subpool& p, ticks now) noexcept {
-    router_view view{p, capacity_, jobs_, inventory_, starter_, effects_};
-    p.router->review(view, now);
-  }
-
   void enforce_max_idle(subpool& p) noexcept {
     // `warm_up` must get to see its object, or it would have one made after another.
     const auto most = std::max<std::size_t>(p.limits.max_idle, p.supply.warm_ups > 0 ? 1 : 0);
@@ -90,8 +92,9 @@ class dispatcher {
     }
   }
 
+  const pool_rules& rules_;
   const pool_status& status_;
-  const capacity& capacity_;
+  capacity& capacity_;
   job_queue& jobs_;
   inventory& inventory_;
   job_starter& starter_;

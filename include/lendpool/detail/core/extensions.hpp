@@ -13,7 +13,7 @@ class arbiter_view;
 /// Steers a subpool that has several origins. `failover` provides one.
 class router {
  public:
-  /// The origin for the next create: a healthy one, or null if there is none.
+  /// The origin for the next create: one that is up, or null if there is none.
   virtual origin* pick(subpool& p) noexcept = 0;
   /// Comes first in every dispatch.
   virtual void review(router_view& pool, ticks now) noexcept = 0;

@@ -4,27 +4,24 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "../../duration.hpp"
+#include "usual_time.hpp"
 
 namespace lendpool::detail {
 
 /// Returns serve a short spike before a create could finish, but cannot serve lasting demand. So
 /// the pool starts one create, counts returns for an eighth of a create's time, and then creates
-/// only for the waiters that returns at that rate will not reach.
+/// only for the waiters that returns at that rate will not reach. The estimate may be out of date,
+/// and the backend may have gone silent, so it allows only two creates until one has just ended.
 class growth {
  public:
-  /// How long a hook may run before it is overdue.
-  ticks patience() const noexcept { return (std::max)(300 * millisecond, 3 * create_time_); }
+  ticks create_time() const noexcept { return create_time_.get(); }
+  /// A wait that is longer than this is out of the ordinary.
+  ticks patience() const noexcept { return create_time_.limit(); }
 
   void on_created(ticks took, ticks now) noexcept {
-    if (knows_create_time_) {
-      // One create that hung must not teach the pool to put up with hangs.
-      create_time_ += ((std::min)(took, patience()) - create_time_) / 4;
-    } else {
-      knows_create_time_ = true;
-      create_time_ = took;
-      count_from(now);
-    }
+    if (!create_time_.known()) count_from(now);
+    create_time_.add(took);
+    created_at_ = now;
   }
   void on_return() noexcept { ++returns_; }
   void on_no_demand() noexcept { counting_ = false; }
@@ -36,30 +33,36 @@ class growth {
       served_by_returns_ = unlimited;
       count_from(now);
     }
-    if (const ticks span = now - since_; knows_create_time_ && span >= create_time_ / 8) {
-      const auto spans = static_cast<double>(create_time_) / static_cast<double>(span + 1);
+    // With no history there is no estimate, but one create that hangs must not stop all callers.
+    if (!create_time_.known()) return now - since_ < least_patience || waiters == 1 ? 1 : 2;
+    if (const ticks span = now - since_; span >= create_time() / 8) {
+      const auto spans = static_cast<double>(create_time()) / static_cast<double>(span + 1);
       served_by_returns_ = static_cast<std::size_t>(static_cast<double>(returns_) * spans);
       count_from(now);
     }
-    return std::max<std::size_t>(surplus(waiters, served_by_returns_), 1);
+    const std::size_t most = now <= after(created_at_, look_every()) ? unlimited : 2;
+    return std::clamp<std::size_t>(surplus(waiters, served_by_returns_), 1, most);
   }
 
   /// When `creates_for` may next give another answer.
-  ticks next_estimate() const noexcept {
-    return knows_create_time_ ? after(since_, (std::max)(create_time_ / 8, millisecond)) : forever;
+  ticks next_estimate(ticks now) const noexcept {
+    if (create_time_.known()) return after(since_, look_every());
+    return now - since_ < least_patience ? after(since_, least_patience) : forever;
   }
 
  private:
+  ticks look_every() const noexcept { return (std::max)(create_time() / 8, millisecond); }
+
   void count_from(ticks now) noexcept {
     since_ = now;
     returns_ = 0;
   }
 
-  ticks create_time_ = 0;
+  usual_time create_time_;
+  ticks created_at_ = long_ago;
   ticks since_ = 0;
   std::size_t returns_ = 0;
   std::size_t served_by_returns_ = unlimited;
-  bool knows_create_time_ = false;
   bool counting_ = false;
 };
 

@@ -39,7 +39,7 @@ class inventory {
     s.reason = why;
     s.borrower_stop = std::stop_source{std::nostopstate};
     subpool_of(s).slots.move(s, slot_state::destroying);
-    capacity_.on_retired();
+    capacity_.on_retired(s);
     jobs_.push_destroy(s);
   }
 
@@ -85,6 +85,29 @@ class inventory {
     job_queue::stop_expecting(s);
   }
 
+  // In these two, a null `only` stands for every origin.
+
+  LENDPOOL_COLD void invalidate_objects(subpool& p, const origin* only, destroy_reason why,
+                                        ticks now) noexcept {
+    recall(p, now);
+    for (origin& o : p.origins) {
+      if (only && &o != only) continue;
+      o.health.on_invalidated();
+      o.service.expire();
+    }
+    for (const list<slot>* slots : {&p.slots.idle(), &p.slots.leased()}) {
+      for (slot& s : *slots) {
+        if (!only || s.origin == only) invalidate(s, why);
+      }
+    }
+  }
+
+  LENDPOOL_COLD void invalidate_jobs(const origin* only, destroy_reason why) noexcept {
+    jobs_.visit_slots([&](slot& s) {
+      if (!only || s.origin == only) invalidate(s, why);
+    });
+  }
+
   // The need for a probe.
 
   /// Whether the object may be lent without a probe, to a caller who accepts a proof `max_age` old.
@@ -100,11 +123,22 @@ class inventory {
     return p.slots.find_proven_after(oldest_proof(now, max_age));
   }
 
-  /// Makes every object of the origin need a probe before its next loan.
+  /// The origin's objects no longer vouch for it, and each needs a probe before its next loan.
   LENDPOOL_COLD void suspect_all(origin& o, ticks now) noexcept {
+    o.service.on_break();
     if (!rules_.probes) return;
     ++o.generation;
     recall(*o.subpool, now);
+  }
+
+  /// Retires the origin's idle objects that would need a probe.
+  LENDPOOL_COLD void retire_unproven(const origin& o, ticks now) noexcept {
+    recall(*o.subpool, now);
+    for (slot& s : o.subpool->slots.idle()) {
+      if (s.state == slot_state::idle && s.origin == &o && !is_proven(s, now, rules_.probe_after)) {
+        retire(s, destroy_reason::silent);
+      }
+    }
   }
 
   // The thread caches.

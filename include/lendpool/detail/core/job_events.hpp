@@ -1,10 +1,11 @@
-// Events of jobs: one begins, ends or takes too long.
+// Events of jobs: one begins or ends.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 
 #include "sweeper.hpp"
+#include "watchdog.hpp"
 
 namespace lendpool::detail {
 
@@ -12,7 +13,7 @@ class job_events {
  public:
   job_events(const pool_rules& rules, const pool_status& status, capacity& slots, job_queue& jobs,
              schedule& timers, notifier& waiters, health_monitor& health, inventory& objects,
-             lending& loans, dispatcher& next, sweeper& upkeep) noexcept
+             lending& loans, dispatcher& next, sweeper& upkeep, const watchdog& limits) noexcept
       : rules_(rules),
         status_(status),
         capacity_(slots),
@@ -23,28 +24,31 @@ class job_events {
         inventory_(objects),
         lending_(loans),
         dispatcher_(next),
-        sweeper_(upkeep) {}
+        sweeper_(upkeep),
+        watchdog_(limits) {}
 
   /// Fills in `j` for the slot's job, which came from the queue or was given to `j.caller`.
   LENDPOOL_COLD void begin(job& j, slot& s, ticks now) noexcept {
-    const bool creates = s.state == slot_state::creating;
     j.slot = &s;
     j.kind = s.state;
-    j.started = now;
-    j.deadline = after(now, creates ? rules_.create_timeout : rules_.hook_timeout);
-    j.overdue_at = (std::min)(j.deadline, after(now, subpool_of(s).supply.growth.patience()));
+    watchdog_.start_timing(j, now);
     j.generation = s.origin->generation;
-    j.is_retry = !s.origin->health.healthy();
     jobs_.begin(j);
     // A closed pool needs the timer only to let queued destroys pass those that hang.
-    if (!status_.closed || jobs_.first_queued_destroy()) schedule_.wake_by(j.overdue_at);
+    if (!status_.closed || jobs_.first_queued_destroy()) schedule_.wake_by(j.next_look(now));
+    // The router may give a first create less time.
+    if (subpool& p = subpool_of(s); p.router && j.kind == slot_state::creating) {
+      dispatcher_.review_routes(p, now);
+    }
   }
 
   /// A create has made its object, and goes on to probe it.
   void begin_first_probe(job& j, ticks now) noexcept {
     if (j.stuck) return;
+    const bool has_limit = j.overdue_at < j.deadline;
+    j.first_probe_at = now;
     j.deadline = after(now, rules_.hook_timeout);
-    j.overdue_at = (std::min)(j.overdue_at, j.deadline);
+    j.overdue_at = has_limit ? (std::min)(j.overdue_at, j.deadline) : j.deadline;
     schedule_.wake_by(j.deadline);
   }
 
@@ -71,9 +75,12 @@ class job_events {
     slot& s = *j.slot;
     subpool& p = subpool_of(s);
     origin& o = *s.origin;
+    // A create that only asked whether a healthy backend answers has its answer, even if that is
+    // no.
+    const bool only_asked = !s.is.expected && !j.overdue && !has_object && o.health.healthy();
     end(j, now);
     // A create that began before an invalidation says nothing about the origin as it is now.
-    const bool current = !s.is.invalidated && !status_.closed;
+    const bool current = !s.is.invalidated && !status_.closed && !only_asked;
     const bool conclusive = !j.cut_short(now);
     // An endpoint that used up its caller's time must still make way for the others.
     const bool makes_way = !conclusive && p.router && !j.caller->cancelled;
@@ -86,10 +93,12 @@ class job_events {
     }
     if (!status_.closed) ++p.counters.create_failures;
     if (current && (conclusive || makes_way)) {
+      const failure_kind kind = failure ? failure->kind() : failure_kind::unclassified;
       o.health.exchange_failure(failure);
       o.health.on_create_refused(!j.overdue);
-      health_.on_failure(o, now, conclusive);
-      if (conclusive && j.caller && p.all_origins_failed()) {
+      const bool refused = !has_object && !j.overdue && conclusive;
+      health_.on_failure(o, {kind, refused, conclusive}, now);
+      if (conclusive && j.caller && p.all_origins_failed() && kind != failure_kind::transient) {
         notifier_.fail(*j.caller, errc::backend_failing);
       }
     }
@@ -105,6 +114,7 @@ class job_events {
       passed ? inventory_.put(s, now) : inventory_.retire(s, destroy_reason::evicted);
     } else if (++p.counters.probes; passed) {
       p.supply.failed_probes_in_a_row = 0;
+      if (!s.is.invalidated) s.origin->service.on_work(now);
       deliver(j, j.generation, now);
     } else {
       ++p.supply.failed_probes_in_a_row;
@@ -125,18 +135,6 @@ class job_events {
     dispatcher_.dispatch(p, now);
   }
 
-  /// Marks the jobs that have become overdue or stuck, and sets the alarm for the next such time.
-  LENDPOOL_COLD void check_deadlines(ticks now) noexcept {
-    for (job& j : jobs_.running()) {
-      if (!j.overdue && now >= j.overdue_at) on_overdue(j, now);
-      if (!j.stuck && now >= j.deadline) {
-        jobs_.mark_stuck(j);
-        schedule_.dispatch_on_alarm(subpool_of(*j.slot));
-      }
-      if (!j.stuck) schedule_.wake_by(j.overdue ? j.deadline : j.overdue_at);
-    }
-  }
-
  private:
   LENDPOOL_COLD void end(job& j, ticks now) noexcept {
     LENDPOOL_ASSERT(j.slot->state == j.kind, "a slot keeps its state while its job runs");
@@ -144,7 +142,8 @@ class job_events {
     if (j.kind == slot_state::creating) capacity_.on_create_ended();
     if (j.caller) lending_.requeue(*j.caller, now);
     // The objects that were made in this job's place may now be too many.
-    if (j.stuck || j.left_behind) schedule_.sweep_by(now);
+    // Keep-alive probes may have waited for it, too.
+    if (j.overdue) schedule_.sweep_by(now);
   }
 
   /// An object that has just been proven goes straight to the oldest waiter.
@@ -153,6 +152,7 @@ class job_events {
     s.generation = generation;
     s.proven_at.set(now);
     s.origin->health.on_answer(now);
+    watchdog::learn_from(j, now);
     waiter* w = j.caller ? j.caller : subpool_of(s).waiters.oldest();
     if (inventory_.retire_if_unfit(s, now)) return;
     w && !status_.suspended ? lending_.hand_over(s, *w, now) : inventory_.put(s, now);
@@ -160,28 +160,6 @@ class job_events {
 
   void retire_unproven(slot& s) noexcept {
     inventory_.retire(s, status_.closed ? destroy_reason::closed : destroy_reason::probe_failed);
-  }
-
-  void on_overdue(job& j, ticks now) noexcept {
-    origin& o = *j.slot->origin;
-    subpool& p = *o.subpool;
-    jobs_.mark_overdue(j);
-    schedule_.dispatch_on_alarm(p);
-    if (j.slot->is.invalidated || status_.closed) return;
-
-    if (j.kind == slot_state::creating) {
-      o.health.on_create_overdue(now, p.supply.growth.patience(), j.is_retry);
-    } else if (j.kind == slot_state::probing || j.kind == slot_state::keeping_alive) {
-      // The probes of the origin's other objects would hang too.
-      o.health.on_probe_overdue();
-      inventory_.recall(p, now);
-      for (slot& s : p.slots.idle()) {
-        if (s.state == slot_state::idle && s.origin == &o &&
-            !inventory_.is_proven(s, now, rules_.probe_after)) {
-          inventory_.retire(s, destroy_reason::silent);
-        }
-      }
-    }
   }
 
   const pool_rules& rules_;
@@ -195,6 +173,7 @@ class job_events {
   lending& lending_;
   dispatcher& dispatcher_;
   sweeper& sweeper_;
+  const watchdog& watchdog_;
 };
 
 }  // namespace lendpool::detail

@@ -21,6 +21,18 @@ struct job {
            (caller->can_wait && now >= caller->deadline && caller->deadline < deadline);
   }
 
+  /// Whether it is a create or a probe, and so shows whether the backend answers.
+  bool asks_backend() const noexcept {
+    return kind != slot_state::destroying && kind != slot_state::inspecting;
+  }
+  /// When the timer must next look at it. The look at half time reveals a pause of the process that
+  /// would end just as the job becomes overdue.
+  ticks next_look(ticks now) const noexcept {
+    if (overdue || overdue_at == forever) return deadline;
+    const ticks half_time = watched_since + (overdue_at - watched_since) / 2;
+    return now < half_time ? half_time : overdue_at;
+  }
+
   links<job> link;
   detail::slot* slot = nullptr;
   /// The waiter that runs the job for itself, if there are no workers.
@@ -28,13 +40,15 @@ struct job {
   /// The state of its slot.
   slot_state kind{};
   ticks started = 0;
+  /// When it began, moved on by the pauses of the process since then.
+  ticks watched_since = 0;
+  /// When a create went on to probe its object.
+  ticks first_probe_at = forever;
   ticks overdue_at = forever;
   ticks deadline = forever;
   /// Its origin's generation when it began.
   std::uint32_t generation = 0;
-  /// Its origin was not healthy when it began.
-  bool is_retry = false;
-  /// It has taken so long that the pool no longer expects anything of it.
+  /// It has taken far longer than usual.
   bool overdue = false;
   /// It is past its deadline.
   bool stuck = false;
@@ -103,7 +117,7 @@ class job_queue {
   void end(job& j) noexcept {
     job_counts& counts = subpool_of(*j.slot).jobs;
     running_.erase(j);
-    if (!j.overdue) leave_on_time_jobs(*j.slot);
+    j.overdue ? void(--j.slot->origin->overdue) : leave_on_time_jobs(*j.slot);
     if (j.stuck) --counts.stuck;
     if (j.caller) --counts.run_by_waiters;
     if (j.left_behind) {
@@ -117,6 +131,7 @@ class job_queue {
 
   void mark_overdue(job& j) noexcept {
     j.overdue = true;
+    ++j.slot->origin->overdue;
     leave_on_time_jobs(*j.slot);
     effects_.note_change();
   }

@@ -3,6 +3,7 @@
 
 #include <exception>
 
+#include "attempts.hpp"
 #include "capacity.hpp"
 #include "health_monitor.hpp"
 #include "threading_mode.hpp"
@@ -28,11 +29,9 @@ class job_starter {
     return !status_.suspended && mode_.can_run_background_jobs();
   }
 
-  /// Whether an origin that is not healthy may get another create, now or after its backoff.
-  bool may_retry(const origin& o) const noexcept {
-    return o.health.mark() != owner_mark::drained && o.attempts == 0 &&
-           surplus(o.left_behind, rules_.max_stuck) < rules_.max_size;
-  }
+  bool has_punctual_timer() const noexcept { return mode_.has_punctual_timer(); }
+  attempt_planner attempts() const noexcept { return {rules_, jobs_}; }
+  overdue_hooks overdue_on(const origin& o) const noexcept { return overdue_hooks_of(o, jobs_); }
 
   /// Waiters count on the create if it is `expected`. Returns false if memory has run out.
   LENDPOOL_COLD bool start_create(origin& o, bool expected, ticks now) noexcept {
@@ -46,16 +45,18 @@ class job_starter {
   /// `kind` is `probing`, `keeping_alive` or `inspecting`.
   LENDPOOL_COLD void start_test(slot& s, slot_state kind, ticks now) noexcept {
     subpool_of(s).slots.move(s, kind);
-    // A silent server must not swallow every slot, so one probe goes ahead of the others.
+    // A silent server must not swallow every slot, so one probe goes ahead of the others, unless
+    // the origin has answered within the time that a probe takes.
+    const origin& o = *s.origin;
     const bool canary = kind != slot_state::inspecting && mode_.probes_in_background() &&
-                        !s.origin->health.answered_lately(now);
+                        now > after(o.health.answered_at(), o.probe_time.get());
     submit(s, true, canary);
   }
 
   /// Starts a probe that no caller waits for, if that is possible and no other is under way.
   bool try_probe_in_background(slot& s, ticks now) noexcept {
     if (!mode_.probes_in_background() || subpool_of(s).jobs.expected_probes > 0 ||
-        s.origin->health.probe_overdue()) {
+        overdue_on(*s.origin).late_probes > 0) {
       return false;
     }
     start_test(s, slot_state::probing, now);
@@ -97,7 +98,7 @@ class job_starter {
       o.health.exchange_failure(failure);
     }
     ++p.counters.create_failures;
-    health_.on_failure(o, now);
+    health_.on_failure(o, {.refused = true}, now);
     set_alarm(p, o.health.retry_at());
     // A waiter that runs its own create gets that create's failure at once.
     if (mode_.runner_of(slot_state::creating, p)) notifier_.fail_all(p, errc::backend_failing);

@@ -31,6 +31,7 @@ class loan_events {
     if (s.state == slot_state::cached) p.cache.open_own_shard();
     p.wakes.note_return(now - s.proven_at.get());
     s.idle_since = now;
+    if (!s.is.invalidated) s.origin->service.on_return(now - s.proven_at.get(), now);
     inventory_.put(s, now);
     p.supply.growth.on_return();
     dispatcher_.dispatch_return(s, now);
@@ -92,10 +93,11 @@ class loan_events {
     if (is_new && !s.is.invalidated) {
       if (s.brand_new) --p.supply.objects_made;
       ++p.counters.create_failures;
+      const failure_kind kind = failure ? failure->kind() : failure_kind::unclassified;
       o.health.exchange_failure(failure);
       o.health.on_check_failed();
-      health_.on_failure(o, now);
-      if (w && s.brand_new && p.all_origins_failed() &&
+      health_.on_failure(o, {.kind = kind}, now);
+      if (w && s.brand_new && p.has_failed_for_now() &&
           (p.supply.objects_made == 0 || w->ran_job)) {
         notifier_.fail(*w, errc::backend_failing);
       }
@@ -106,7 +108,7 @@ class loan_events {
   /// An object has passed `activate` and `check` for the first time.
   LENDPOOL_COLD void first_check_passed(slot& s, ticks now) noexcept {
     if (!s.origin->health.awaits_check() || s.is.invalidated) return;
-    health_.on_success(*s.origin);
+    health_.on_success(*s.origin, now);
     dispatcher_.dispatch(subpool_of(s), now);
   }
 

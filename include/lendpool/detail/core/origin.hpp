@@ -7,6 +7,7 @@
 
 #include "../support/list.hpp"
 #include "backend_health.hpp"
+#include "service_record.hpp"
 
 namespace lendpool::detail {
 
@@ -14,10 +15,20 @@ struct subpool;
 
 /// A plain pool has one origin, and so has each key. `failover` has one for each endpoint.
 struct origin {
+  /// It refuses further objects while its existing ones work. That is no reason to leave it.
+  bool is_full() const noexcept {
+    return service.is_full() && health.failures() > 0 && health.mark() == owner_mark::none;
+  }
+  bool is_up() const noexcept { return health.healthy() || is_full(); }
+
   links<origin> link;
   detail::subpool* subpool = nullptr;
   std::string name;
   backend_health health;
+  service_record service;
+  /// A create includes the first probe of its object.
+  usual_time create_time;
+  usual_time probe_time;
   /// Goes up when one of its objects breaks, so that the others need a probe.
   std::uint32_t generation = 0;
 
@@ -27,11 +38,16 @@ struct origin {
   /// Its slots that are not being destroyed.
   std::size_t objects = 0;
 
-  // `job_queue` keeps these two counts.
+  /// Its leases that no longer count against `max_size`. `capacity` keeps this count.
+  std::size_t leases_left_behind = 0;
+
+  // `job_queue` keeps these three counts.
 
   /// Its creates that are queued, or running and not overdue.
   std::size_t attempts = 0;
-  /// Its overdue hooks that no longer count against `max_size`, as the pool has gone elsewhere.
+  /// Its running jobs that are overdue.
+  std::size_t overdue = 0;
+  /// Its overdue hooks that no longer count against `max_size`.
   std::size_t left_behind = 0;
 };
 

@@ -18,6 +18,8 @@ struct pool_rules {
   std::uint64_t max_uses = UINT64_MAX;
   ticks create_timeout = forever;
   ticks hook_timeout = forever;
+  /// Zero if the pool is to learn it.
+  ticks overdue_after = 0;
   ticks probe_after = forever;
   ticks keep_alive = forever;
   ticks leak_after = forever;

@@ -39,6 +39,7 @@ class schedule {
 
   // The alarm.
 
+  ticks alarm_at() const noexcept { return alarm_at_; }
   void wake_by(ticks when) noexcept { bring_forward(alarm_at_, when); }
   /// Whatever still needs the alarm must set it again.
   void clear_alarm() noexcept { alarm_at_ = forever; }

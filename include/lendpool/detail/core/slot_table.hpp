@@ -88,6 +88,7 @@ class slot_table {
     LENDPOOL_ASSERT(from != slot_state::vacant && from != slot_state::destroying && from != to &&
                         to != slot_state::vacant && to != slot_state::creating,
                     "a slot moves from its create to its destroy");
+    if (preferred_ == &s) preferred_ = nullptr;
     --counts_[index(from)];
     ++counts_[index(to)];
 
@@ -112,6 +113,11 @@ class slot_table {
   /// The idle slot that the storage would lend. The caller must move it, or put it back.
   slot& take_chosen() noexcept {
     LENDPOOL_ASSERT(count(slot_state::idle) > 0, "there is an idle slot to choose");
+    if (slot* s = std::exchange(preferred_, nullptr)) {
+      s->is.stored = false;
+      storage_->remove(*s);
+      return *s;
+    }
     for (;;) {
       slot& s = storage_->take();
       LENDPOOL_ASSERT(s.is.stored, "a storage gives only an object that it holds");
@@ -119,6 +125,9 @@ class slot_table {
       if (s.state == slot_state::idle) return s;
     }
   }
+
+  /// Has this idle slot chosen next, whatever the storage thinks. Returns false if it already was.
+  bool prefer(slot& s) noexcept { return std::exchange(preferred_, &s) != &s; }
 
   /// Makes sure that the storage holds an idle slot.
   void put_back(slot& s) noexcept {
@@ -199,6 +208,7 @@ class slot_table {
   /// No idle slot was proven later than this. It spares `find_proven_after` most failed searches.
   ticks newest_proof_ = long_ago;
   slot* upkeep_cursor_ = nullptr;
+  slot* preferred_ = nullptr;
   slot_storage* storage_ = nullptr;
   std::size_t reserved_ = 0;
   /// The loans of the slots that are in no list, destroyed ones included.

@@ -71,8 +71,9 @@ class state_machine {
   // Time.
 
   LENDPOOL_COLD void on_timer(ticks now) noexcept {
+    const ticks due = (std::min)(schedule_.alarm_at(), now);
     schedule_.clear_alarm();
-    job_events_.check_deadlines(now);
+    watchdog_.check(mode_.has_punctual_timer() ? now - due : 0, now);
     waiter* first = schedule_.earliest_deadline();
     for (; first && first->deadline <= now; first = schedule_.earliest_deadline()) {
       waiter_events_.time_out(*first, now);
@@ -105,16 +106,25 @@ class state_machine {
   /// No object of the origin that exists or is being made now is lent again.
   LENDPOOL_COLD void invalidate(origin& o, destroy_reason why, ticks now) noexcept {
     subpool& p = *o.subpool;
-    invalidate_objects(p, &o, why, now);
+    inventory_.invalidate_objects(p, &o, why, now);
     // The jobs of all subpools are in the same lists, so those are searched only if need be.
-    if (p.slots.count(slot_state::creating) + p.slots.under_test() > 0) invalidate_jobs(&o, why);
+    if (p.slots.count(slot_state::creating) + p.slots.under_test() > 0)
+      inventory_.invalidate_jobs(&o, why);
     dispatcher_.dispatch(p, now);
   }
 
   LENDPOOL_COLD void invalidate_all(destroy_reason why, ticks now) noexcept {
-    for (subpool& p : subpools_) invalidate_objects(p, nullptr, why, now);
-    invalidate_jobs(nullptr, why);
+    for (subpool& p : subpools_) inventory_.invalidate_objects(p, nullptr, why, now);
+    inventory_.invalidate_jobs(nullptr, why);
     for (subpool& p : subpools_) dispatcher_.dispatch(p, now);
+  }
+
+  /// The origin's leases, which must have been invalidated, stop counting against `max_size`.
+  void leave_leases_behind(origin& o, ticks now) noexcept {
+    for (slot& s : o.subpool->slots.leased()) {
+      if (s.origin == &o) capacity_.leave_behind(s);
+    }
+    dispatcher_.dispatch(*o.subpool, now);
   }
 
   /// Makes the subpool's counts of idle and leased slots exact. A dispatch must follow.
@@ -147,24 +157,6 @@ class state_machine {
   }
 
  private:
-  // In these two, a null `only` stands for every origin.
-
-  LENDPOOL_COLD void invalidate_objects(subpool& p, const origin* only, destroy_reason why,
-                                        ticks now) noexcept {
-    inventory_.recall(p, now);
-    for (const list<slot>* slots : {&p.slots.idle(), &p.slots.leased()}) {
-      for (slot& s : *slots) {
-        if (!only || s.origin == only) inventory_.invalidate(s, why);
-      }
-    }
-  }
-
-  LENDPOOL_COLD void invalidate_jobs(const origin* only, destroy_reason why) noexcept {
-    jobs_.visit_slots([&](slot& s) {
-      if (!only || s.origin == only) inventory_.invalidate(s, why);
-    });
-  }
-
   pool_rules rules_;
   pool_status status_;
   threading_mode mode_;
@@ -176,6 +168,7 @@ class state_machine {
   notifier notifier_{schedule_, effects_};
   health_monitor health_;
   inventory inventory_{rules_, status_, capacity_, jobs_, schedule_};
+  watchdog watchdog_{rules_, status_, jobs_, schedule_, inventory_};
   job_starter starter_{rules_, status_, mode_, capacity_, jobs_, schedule_, notifier_, health_};
   lending lending_{rules_, status_, capacity_, schedule_, notifier_, inventory_, starter_};
   supplier supplier_{rules_, mode_, capacity_, notifier_, inventory_, starter_};
@@ -187,7 +180,7 @@ class state_machine {
   waiter_events waiter_events_{rules_,    status_,    capacity_, schedule_,
                                notifier_, inventory_, lending_,  dispatcher_};
   job_events job_events_{rules_,  status_,    capacity_, jobs_,       schedule_, notifier_,
-                         health_, inventory_, lending_,  dispatcher_, sweeper_};
+                         health_, inventory_, lending_,  dispatcher_, sweeper_,  watchdog_};
 };
 
 }  // namespace lendpool::detail

@@ -38,11 +38,16 @@ struct supply_state {
   detail::growth growth;
   /// Calls of `warm_up` that are under way.
   std::size_t warm_ups = 0;
+  /// The deadline of the latest of them.
+  ticks warm_up_deadline = forever;
   /// Objects made, less those that failed their very first check.
   std::uint64_t objects_made = 0;
   std::size_t failed_probes_in_a_row = 0;
   /// An outage has just ended, so `min_idle` is filled in parallel.
   bool refilling = false;
+  /// A create has raced an overdue hook, and nothing has been destroyed or become stuck since. So
+  /// the subpool may have an object more than its callers needed, and makes no further one.
+  bool has_spare = false;
   /// Another key's slot is being freed for a caller that could not wait, and must get its create.
   bool create_owed = false;
 };
@@ -80,6 +85,24 @@ struct subpool {
       if (o.health.failures() == 0 && o.health.mark() == owner_mark::none) return false;
     }
     return true;
+  }
+  /// Whether all origins have failed, and neither the factory nor a running create gives hope.
+  bool has_failed_for_now() const noexcept {
+    for (const origin& o : origins) {
+      if (o.health.failed_as(failure_kind::transient)) return false;
+    }
+    return all_origins_failed() &&
+           (supply.objects_made > 0 || slots.count(slot_state::creating) <= jobs.stuck);
+  }
+  /// Whether some origin has failed permanently, and all others have too, or are marked.
+  bool has_failed_permanently() const noexcept {
+    bool any = false;
+    for (const origin& o : origins) {
+      const bool failed = o.health.failed_as(failure_kind::permanent);
+      if (!failed && o.health.mark() == owner_mark::none) return false;
+      any = any || failed;
+    }
+    return any;
   }
   origin* first_healthy_origin() const noexcept {
     for (origin& o : origins) {

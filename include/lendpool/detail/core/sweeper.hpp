@@ -120,7 +120,8 @@ class sweeper {
     }
     p.slots.set_upkeep_cursor(list<slot>::next(s));
     if (s.state != slot_state::idle || !keep_alive_due(s, now)) return;
-    if (s.origin->health.probe_overdue()) return inventory_.retire(s, destroy_reason::silent);
+    // A sweep follows when the late probe ends or becomes stuck.
+    if (starter_.overdue_on(*s.origin).late_probes > 0) return;
     starter_.start_test(s, slot_state::keeping_alive, now);
   }
 

@@ -25,6 +25,12 @@ class threading_mode {
   /// Whether some thread will run a job that no waiter runs.
   bool can_run_background_jobs() const noexcept { return has_workers_ || maintainers_ > 0; }
 
+  /// Whether a waiter may be left to wait for the outcome of another waiter's job.
+  bool holds_jobs_back() const noexcept { return has_workers_; }
+
+  /// Whether timers fire on time while hooks run. Then a late one shows a pause of the process.
+  bool has_punctual_timer() const noexcept { return has_workers_; }
+
   /// Whether a probe can run while its waiter takes another object, or waits for another's probe.
   bool probes_in_background() const noexcept { return has_workers_; }
 
@@ -44,11 +50,6 @@ class threading_mode {
 
   std::size_t creates_needed(const demand& d) const noexcept {
     return has_workers_ ? creates_needed_with_workers(d) : creates_needed_on_callers(d);
-  }
-
-  /// How many of the `needed` creates to run at once. Only workers hold any back.
-  std::size_t creates_to_run(subpool& p, std::size_t needed, ticks now) const noexcept {
-    return has_workers_ && needed > 0 ? p.supply.growth.creates_for(needed, now) : needed;
   }
 
  private:

@@ -10,9 +10,10 @@ namespace lendpool::detail {
 /// A router's view of its one subpool.
 class router_view {
  public:
-  router_view(subpool& p, const capacity& slots, job_queue& jobs, inventory& objects,
-              job_starter& starter, effects& out) noexcept
+  router_view(subpool& p, const pool_rules& rules, capacity& slots, job_queue& jobs,
+              inventory& objects, job_starter& starter, effects& out) noexcept
       : subpool_(p),
+        rules_(rules),
         capacity_(slots),
         jobs_(jobs),
         inventory_(objects),
@@ -24,12 +25,29 @@ class router_view {
   std::size_t pending_destroys() const noexcept { return jobs_.pending_destroys(); }
   const list<job>& running_jobs() const noexcept { return jobs_.running(); }
   bool may_start_background_job() const noexcept { return starter_.may_start_background_job(); }
-  bool may_retry(const origin& o) const noexcept { return starter_.may_retry(o); }
+  bool may_retry(const origin& o) const noexcept { return starter_.attempts().may_retry(o); }
+  overdue_hooks overdue_on(const origin& o) const noexcept { return starter_.overdue_on(o); }
+  bool has_punctual_timer() const noexcept { return starter_.has_punctual_timer(); }
+  bool may_exceed_max_size() const noexcept { return capacity_.may_exceed_max_size(); }
+  /// Whether nothing says how long a create on this origin should take.
+  bool lacks_history(const origin& o) const noexcept {
+    return rules_.overdue_after == 0 && !o.create_time.known();
+  }
 
   void start_create(origin& o, bool expected, ticks now) noexcept {
     starter_.start_create(o, expected, now);
   }
   void leave_behind(job& j) noexcept { jobs_.leave_behind(j); }
+  /// The loan's object is never lent again, and `max_stuck` may replace it.
+  void give_up_on_lease(slot& s) noexcept {
+    inventory_.invalidate(s, destroy_reason::silent);
+    capacity_.mark_hung(s);
+  }
+  void retire_unproven(const origin& o, ticks now) noexcept { inventory_.retire_unproven(o, now); }
+  void invalidate(const origin& o, ticks now) noexcept {
+    inventory_.invalidate_objects(subpool_, &o, destroy_reason::endpoint_down, now);
+    inventory_.invalidate_jobs(&o, destroy_reason::endpoint_down);
+  }
   /// Frees the slot of an idle object for another endpoint.
   void rebalance(slot& s) noexcept { inventory_.retire(s, destroy_reason::rebalanced); }
   void recall(ticks now) noexcept { inventory_.recall(subpool_, now); }
@@ -40,7 +58,8 @@ class router_view {
 
  private:
   subpool& subpool_;
-  const capacity& capacity_;
+  const pool_rules& rules_;
+  capacity& capacity_;
   job_queue& jobs_;
   inventory& inventory_;
   job_starter& starter_;

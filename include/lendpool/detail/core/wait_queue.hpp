@@ -1,6 +1,7 @@
 // The line of waiters, oldest first.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "../support/list.hpp"
@@ -17,6 +18,18 @@ class wait_queue {
   /// Whether some waiter must not be overtaken.
   bool has_strict() const noexcept { return strict_ != 0; }
   waiter* oldest() const noexcept { return line_.front(); }
+  waiter* newest() const noexcept { return line_.back(); }
+
+  /// The earliest `hold_until` in the line. If that is still to come, the answer may be too early.
+  ticks hold_until(ticks now) noexcept {
+    if (now < hold_until_) return hold_until_;
+    ticks earliest = forever;
+    for (const waiter& w : line_) {
+      if (w.hold_until <= now) return now;
+      earliest = (std::min)(earliest, w.hold_until);
+    }
+    return hold_until_ = earliest;
+  }
 
   waiter* oldest_asleep() const noexcept {
     if (asleep_ == 0) return nullptr;
@@ -38,6 +51,7 @@ class wait_queue {
       if (w.strict_order) --strict_;
     } else {
       line_.insert_before(place_for(w), w);
+      hold_until_ = size_ == 0 ? w.hold_until : (std::min)(hold_until_, w.hold_until);
       ++size_;
       if (w.strict_order) ++strict_;
     }
@@ -56,6 +70,7 @@ class wait_queue {
   std::size_t size_ = 0;
   std::size_t asleep_ = 0;
   std::size_t strict_ = 0;
+  ticks hold_until_ = forever;
 };
 
 }  // namespace lendpool::detail

@@ -43,6 +43,8 @@ struct waiter {
   /// When its call began.
   ticks since = 0;
   ticks deadline = forever;
+  /// Until then, the pool may hold back the create or probe that a plain pool would start for it.
+  ticks hold_until = forever;
   /// When it must wake to dispatch, in a pool that has no timer thread.
   ticks alarm = forever;
   errc reason{};

@@ -1,6 +1,7 @@
 // Events of waiters: asking for an object, timing out and being cancelled.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "dispatcher.hpp"
@@ -30,6 +31,7 @@ class waiter_events {
     if (newcomer) {
       w.ticket = ++last_ticket_;
       w.strict_order = w.is_async || rules_.strict_order;
+      w.hold_until = end_of_slack(w);
     }
     w.alarm = forever;
     if (status_.closed || w.cancelled) {
@@ -95,6 +97,17 @@ class waiter_events {
   }
 
  private:
+  /// A waiter can spare the time that even the slowest create would leave it. It can also spare a
+  /// sixteenth of its timeout, if that leaves twice the usual time of a create.
+  ticks end_of_slack(const waiter& w) const noexcept {
+    if (!w.can_wait || w.deadline == forever) return forever;
+    const ticks timeout = w.deadline - w.since;
+    const ticks slowest = after(rules_.create_timeout, rules_.probes ? rules_.hook_timeout : 0);
+    const ticks usual = w.subpool->supply.growth.create_time();
+    const ticks small_part = (std::min)(timeout / 16, timeout - 2 * usual);
+    return w.since + (std::max)({ticks{0}, timeout - (std::min)(slowest, timeout), small_part});
+  }
+
   /// Even a caller that cannot wait joins the line for a moment, to start a create or a probe.
   void enqueue(waiter& w, bool newcomer, ticks now) noexcept {
     subpool& p = *w.subpool;

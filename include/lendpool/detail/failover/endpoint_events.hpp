@@ -18,6 +18,9 @@ void take_out(state_machine& core, endpoint_router& routes, endpoint_origin& e, 
 inline void mark_endpoint_down(state_machine& core, endpoint_router& routes, endpoint_origin& e,
                                ticks hold, ticks now) noexcept {
   take_out(core, routes, e, now, [&] { e.health.mark_down(after(now, hold)); });
+  // Its borrowers may hang, and the other endpoints need their places.
+  const list<origin>& all = e.subpool->origins;
+  if (all.front() != all.back()) core.leave_leases_behind(e, now);
 }
 
 inline void drain_endpoint(state_machine& core, endpoint_router& routes, endpoint_origin& e,
@@ -27,6 +30,7 @@ inline void drain_endpoint(state_machine& core, endpoint_router& routes, endpoin
 
 inline void mark_endpoint_up(state_machine& core, endpoint_origin& e, ticks now) noexcept {
   e.health.reset();
+  e.is_last_resort = false;
   core.dispatcher().dispatch(*e.subpool, now);
 }
 

@@ -9,6 +9,7 @@
 #include "../../policy/failover_options.hpp"
 #include "../core/views.hpp"
 #include "failover_log.hpp"
+#include "silence_watch.hpp"
 
 namespace lendpool::detail {
 
@@ -26,8 +27,8 @@ class endpoint_router final : public router {
     origin* best = nullptr;
     bool past_last = false;
     for (origin& o : p.origins) {
+      if (selection_ == selection::ordered && o.is_up()) return &o;
       if (o.health.healthy()) {
-        if (selection_ == selection::ordered) return &o;
         if (selection_ == selection::round_robin && past_last) return last_picked_ = &o;
         if (!best || (selection_ == selection::least_loaded && o.objects < best->objects))
           best = &o;
@@ -41,19 +42,29 @@ class endpoint_router final : public router {
     subpool& p = pool.routed();
     for (origin& o : p.origins) note_health(pool, as_endpoint(o), now);
     if (log_.has_pending()) pool.note_pending_events();
-    leave_overdue_jobs_behind(pool);
-    if (!pool.may_start_background_job() || !p.first_healthy_origin()) return;
+    silence_watch{pool, now}.review();
+    if (!pool.may_start_background_job()) return;
+    const bool has_healthy = p.first_healthy_origin() != nullptr;
+    bool on_last_resort = false;
+    for (origin& o : p.origins) {
+      endpoint_origin& e = as_endpoint(o);
+      if (e.is_last_resort && has_healthy) leave_last_resort(pool, e, now);
+      on_last_resort = on_last_resort || e.is_last_resort;
+    }
+    if (!has_healthy && !on_last_resort) return;
     if (p.slots.objects() > 0 || freeing_slot_) recheck_failing(pool, now);
+    if (!has_healthy) return;
     create_replacement(pool, now);
     if (rebalances_) rebalance(pool, now);
   }
 
   void on_create_ended(origin& o, bool passed) noexcept override {
     if (passed) {
+      if (o.health.mark() == owner_mark::down) as_endpoint(o).is_last_resort = true;
       log_.end(as_endpoint(o));
     } else if (log_.failing_over()) {
       log_.on_attempt_failed(as_endpoint(o));
-    } else if (!o.subpool->first_healthy_origin()) {
+    } else if (!o.is_up() && !o.subpool->first_healthy_origin()) {
       begin_failover(as_endpoint(o));
     }
   }
@@ -73,8 +84,8 @@ class endpoint_router final : public router {
   static constexpr ticks slowdown_when_full = 5;
 
   void note_health(router_view& pool, endpoint_origin& e, ticks now) noexcept {
-    if (e.health.healthy() == e.reported_up) return;
-    e.reported_up = e.health.healthy();
+    if (e.is_up() == e.reported_up) return;
+    e.reported_up = e.is_up();
     e.tried_at = now;
     log_.on_health_changed(e);
     if (e.reported_up) {
@@ -85,20 +96,10 @@ class endpoint_router final : public router {
     }
   }
 
-  /// Overdue hooks on one endpoint must not use up the slots of another.
-  static void leave_overdue_jobs_behind(router_view& pool) noexcept {
-    for (job& j : pool.running_jobs()) {
-      const origin& from = *j.slot->origin;
-      if (!j.overdue || j.left_behind || from.health.healthy()) continue;
-      if (has_alternative(pool.routed(), from)) pool.leave_behind(j);
-    }
-  }
-
-  static bool has_alternative(const subpool& p, const origin& to) noexcept {
-    for (const origin& o : p.origins) {
-      if (&o != &to && o.health.mark() == owner_mark::none && !o.health.unresponsive()) return true;
-    }
-    return false;
+  /// An endpoint that is marked down is used only for as long as no other works.
+  static void leave_last_resort(router_view& pool, endpoint_origin& e, ticks now) noexcept {
+    e.is_last_resort = false;
+    pool.invalidate(e, now);
   }
 
   static bool is_being_tried(const router_view& pool, const origin& o) noexcept {
@@ -114,18 +115,17 @@ class endpoint_router final : public router {
     for (origin& o : pool.routed().origins) {
       endpoint_origin& e = as_endpoint(o);
       if (state_of(e) != endpoint_state::failing) continue;
-      if (!pool.may_retry(e) || is_being_tried(pool, e)) continue;
+      if (!pool.may_retry(e) || is_being_tried(pool, e) || offer_trial(pool, e, now)) continue;
       ticks due = (std::max)(e.tried_at, e.health.failed_at());
       for (ticks n = pool.room() > 0 ? 1 : slowdown_when_full; n > 0; --n) {
         due = after(due, recheck_every_);
       }
+      due = (std::max)({due, e.health.retry_at(), pool.overdue_on(e).retry_at()});
       now < due ? pool.set_alarm(due) : recheck(pool, e, now);
     }
   }
 
   void recheck(router_view& pool, endpoint_origin& e, ticks now) noexcept {
-    // Only a borrower's check can clear such an endpoint. Until then each try replaces the last.
-    if (e.health.awaits_check()) retire_unused(pool, e);
     if (pool.room() > 0) {
       e.tried_at = now;
       pool.start_create(e, false, now);
@@ -135,10 +135,17 @@ class endpoint_router final : public router {
     }
   }
 
-  static void retire_unused(router_view& pool, const origin& from) noexcept {
-    for (slot& s : pool.routed().slots.idle()) {
-      if (s.state == slot_state::idle && s.origin == &from && s.uses.get() == 0) pool.rebalance(s);
+  /// Only a borrower's check can clear an endpoint whose last object failed one. So the next
+  /// borrower gets the endpoint's unused object. Returns whether there is such an object.
+  static bool offer_trial(router_view& pool, const origin& from, ticks now) noexcept {
+    if (!from.health.awaits_check() || from.objects == 0) return false;
+    slot_table& slots = pool.routed().slots;
+    for (slot& s : slots.idle()) {
+      if (s.origin != &from || s.uses.get() > 0) continue;
+      if (s.state == slot_state::idle && slots.prefer(s)) pool.recall(now);
+      return true;
     }
+    return false;
   }
 
   void create_replacement(router_view& pool, ticks now) noexcept {
@@ -149,7 +156,8 @@ class endpoint_router final : public router {
     const bool has_demand =
         p.jobs.expected_creates > 0 || !p.waiters.empty() || p.jobs.run_by_waiters > 0;
     if (pool.room() == 0 || (!to && has_demand)) return;
-    pool.start_create(to && to->health.healthy() ? *to : *pick(p), true, now);
+    if (!to || !to->health.healthy()) to = pick(p);
+    if (to->health.healthy()) pool.start_create(*to, true, now);
   }
 
   /// Moves one object at a time to the endpoint on which the selection would put it now.

@@ -14,10 +14,16 @@
 namespace lendpool::detail {
 
 struct endpoint_origin : origin {
-  /// Whether it was healthy when the user was last told.
+  /// Whether it was up when the user was last told.
   bool reported_up = true;
   /// When it went down, or was last tried.
   ticks tried_at = long_ago;
+  /// When its leases are next looked at, if callers wait in a full pool.
+  ticks watch_at = long_ago;
+  /// Its loans had stopped coming back at the last look.
+  bool stalled = false;
+  /// It has made an object while it was marked down.
+  bool is_last_resort = false;
   /// Pending events that point to it.
   std::size_t pending_events = 0;
 };
@@ -27,7 +33,11 @@ inline endpoint_origin& as_endpoint(origin& o) noexcept { return static_cast<end
 inline endpoint_state state_of(const origin& o) noexcept {
   if (o.health.mark() == owner_mark::drained) return endpoint_state::drained;
   if (o.health.mark() == owner_mark::down) return endpoint_state::marked_down;
-  return o.health.healthy() ? endpoint_state::up : endpoint_state::failing;
+  return o.is_up() ? endpoint_state::up : endpoint_state::failing;
+}
+
+inline std::size_t left_behind_on(const origin& o) noexcept {
+  return o.left_behind + o.leases_left_behind;
 }
 
 /// The pool's lock guards it.

@@ -82,7 +82,7 @@ inline std::optional<errc> wait_until_warm(runtime& rt, pool_lock& lock, subpool
     core.dispatcher().dispatch(p, rt.now());
     if (core.status().closed) return errc::closed;
     if (is_warm(p, core)) return std::nullopt;
-    if (p.counters.create_failures != earlier_failures && p.all_origins_failed()) {
+    if (p.counters.create_failures != earlier_failures && p.has_failed_for_now()) {
       return errc::backend_failing;
     }
     if (rt.now() <= deadline && rt.executor->run_one(lock)) continue;
@@ -102,9 +102,9 @@ LENDPOOL_NOINLINE inline maybe_error warm_up(runtime& rt, subpool& p, duration t
   pool_lock lock{rt.state};
   const ticks started = rt.now();
   const std::uint64_t failures = p.counters.create_failures;
+  const ticks deadline = p.supply.warm_up_deadline = after(started, timeout.nanoseconds());
   lock.core().begin_maintenance(&p, started);
-  const std::optional<errc> reason =
-      wait_until_warm(rt, lock, p, failures, after(started, timeout.nanoseconds()));
+  const std::optional<errc> reason = wait_until_warm(rt, lock, p, failures, deadline);
   lock.core().end_maintenance(&p);
   maybe_error error;
   if (reason) error = describe_failure(rt, lock, p, *reason, started, rt.now());

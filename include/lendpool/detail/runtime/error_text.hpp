@@ -83,7 +83,9 @@ LENDPOOL_COLD inline acquire_error describe_failure(runtime& rt, const pool_lock
     if (reason == errc::exhausted && core.rules().leak_after != forever)
       describe_holders(t, p, now);
     const acquire_error* cause = no_thread ? no_thread : latest_failure(p);
-    error = {reason, t.str(), cause && reason == errc::backend_failing ? cause->cause() : nullptr};
+    error = cause && reason == errc::backend_failing
+                ? acquire_error{reason, t.str(), cause->cause(), cause->kind()}
+                : acquire_error{reason, t.str()};
   });
   core.dispatcher().dispatch(p, now);
   return error;

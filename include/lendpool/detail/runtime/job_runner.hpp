@@ -132,7 +132,9 @@ class job_runner {
   }
 
   void fail_if_probe_overran(running_job& j) const noexcept {
-    if (j.failure || now() <= j.overruns_after) return;
+    // Where a timer runs, it alone can tell a probe that overran from a pause of the process.
+    const bool has_timer = settings_.current().threading == threading::background;
+    if (j.failure || now() <= j.overruns_after || (has_timer && !j.stuck)) return;
     j.failure = failure_of("probe", "overran hook_timeout");
   }
 

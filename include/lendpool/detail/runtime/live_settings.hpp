@@ -93,7 +93,7 @@ class live_settings {
       options_.*count = o.*count;
     }
     for (auto span : {&s::acquire_timeout, &s::create_timeout, &s::hook_timeout, &s::probe_after,
-                      &s::keep_alive, &s::leak_after}) {
+                      &s::keep_alive, &s::leak_after, &s::overdue_after}) {
       options_.*span = o.*span;
     }
     options_.fail_fast = o.fail_fast;
@@ -147,6 +147,7 @@ class live_settings {
             .max_uses = limits_.max_uses == unlimited ? UINT64_MAX : limits_.max_uses,
             .create_timeout = o.create_timeout.nanoseconds(),
             .hook_timeout = o.hook_timeout.nanoseconds(),
+            .overdue_after = o.overdue_after.nanoseconds(),
             .probe_after = traits_.probes ? o.probe_after.nanoseconds() : forever,
             .keep_alive = traits_.probes ? o.keep_alive.nanoseconds() : forever,
             .leak_after = o.leak_after.nanoseconds(),

@@ -82,6 +82,7 @@ inline constexpr field fields[] = {
     {"keep_alive", value_type::duration, zero::refused, in_pool<&options::keep_alive>},
     {"leak_after", value_type::duration, zero::refused, in_pool<&options::leak_after>},
     {"fail_fast", value_type::flag, zero::allowed, in_pool<&options::fail_fast>},
+    {"overdue_after", value_type::duration, zero::allowed, in_pool<&options::overdue_after>},
     {"max_stuck", value_type::count, zero::allowed, in_pool<&options::max_stuck>},
     {"fairness", value_type::fairness, zero::allowed, in_pool<&options::fairness>},
     {"threading", value_type::threading, zero::allowed, in_pool<&options::threading>},
