@@ -5,10 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <memory_resource>
 #include <mutex>
 #include <utility>
 #include <vector>
 
+#include <lendpool/object_pool.hpp>
 #include <lendpool/pool.hpp>
 
 namespace shapes {
@@ -68,6 +70,47 @@ class default_pool {
 
  private:
   lendpool::pool<makes_items> pool_;
+};
+
+/// An `object_pool` with its default settings, and so with no limit.
+template <class Storage = lendpool::affine_storage>
+class unlimited_pool {
+ public:
+  using lease = lendpool::lease<item>;
+
+  explicit unlimited_pool(std::size_t /*max_size*/) {}
+  lease acquire() { return pool_.acquire(); }
+
+ private:
+  lendpool::object_pool<item, Storage> pool_;
+};
+
+/// No pool at all.
+struct new_and_delete {
+  using lease = std::unique_ptr<item>;
+
+  explicit new_and_delete(std::size_t /*max_size*/) {}
+  static lease acquire() { return std::make_unique<item>(); }
+};
+
+/// One of the standard's pool resources. Like `new`, it builds an object for each loan.
+template <class Resource>
+class pmr_pool {
+  struct give_back {
+    Resource* memory;
+    void operator()(item* object) const { memory->deallocate(object, sizeof(item), alignof(item)); }
+  };
+
+ public:
+  using lease = std::unique_ptr<item, give_back>;
+
+  explicit pmr_pool(std::size_t /*max_size*/) {}
+  lease acquire() {
+    return lease{::new (memory_.allocate(sizeof(item), alignof(item))) item, {&memory_}};
+  }
+
+ private:
+  Resource memory_;
 };
 
 }  // namespace shapes

@@ -53,6 +53,26 @@ struct batches {
   }
 };
 
+/// Builds a pool, takes `held` objects from it, returns them and destroys the pool.
+struct from_empty {
+  std::size_t held;
+
+  template <class Pool>
+  std::vector<double> run() const {
+    const auto done = bench::run_threads(1, run_length, [&](std::size_t, const auto& stop) {
+      std::vector<typename Pool::lease> leases(held);
+      std::uint64_t loans = 0;
+      for (; !stop.load(std::memory_order_relaxed); loans += held) {
+        Pool pool{held};
+        for (auto& each : leases) use(each = pool.acquire());
+        for (auto& each : leases) each = {};
+      }
+      return loans;
+    });
+    return {done.per_second() / 1e6};
+  }
+};
+
 /// Each thread holds many objects. At each step it returns a random one, or fills a random gap.
 struct random_lifetimes {
   std::size_t threads;

@@ -129,29 +129,28 @@ LENDPOOL_NOINLINE future<lease_of<Engine>> wait_async(Engine& e, E&& where,
 
 template <class Engine, class E, class... Key>
 LENDPOOL_INLINE future<lease_of<Engine>> acquire_async(Engine& e, E&& where, time_limit limit,
-                                                       const std::stop_token& stop,
-                                                       source_location site, const Key&... key) {
+                                                       call_terms terms, source_location site,
+                                                       const Key&... key) {
   e.rt().require_workers();
-  const auto [s, started] = detail::try_lend(e, limit, &stop, site, key...);
+  const auto [s, started] = detail::try_lend(e, limit, terms, site, key...);
   if (s) [[likely]] {
     return future<lease_of<Engine>>{std::in_place, to_lease<Engine>(s)};
   }
-  return wait_async(e, std::forward<E>(where), {limit, &stop, site, started}, key...);
+  return wait_async(e, std::forward<E>(where), {limit, terms, site, started}, key...);
 }
 
 template <class Engine, class E, class Callback, class... Key>
 LENDPOOL_NOINLINE void acquire_then(Engine& e, E&& where, time_limit limit, Callback callback,
-                                    const std::stop_token& stop, source_location site,
-                                    const Key&... key) {
+                                    call_terms terms, source_location site, const Key&... key) {
   using outcome = result<lease_of<Engine>>;
   e.rt().require_workers();
   maybe_error error;
-  const auto [s, started] = detail::try_lend(e, limit, &stop, site, key...);
+  const auto [s, started] = detail::try_lend(e, limit, terms, site, key...);
   if (!s) {
     if (const auto p = e.subpool_for(error, key...)) {
       auto owned = std::make_unique<callback_request<Engine, E, Callback>>(
           e, *p, std::forward<E>(where), std::move(callback));
-      owned->prepare({limit, &stop, site, started});
+      owned->prepare({limit, terms, site, started});
       return owned.release()->join();
     }
   }
@@ -174,19 +173,21 @@ LENDPOOL_NOINLINE void acquire_then(Engine& e, E&& where, time_limit limit, Call
 /// `acquire_error`. Destroying it, or the coroutine that awaits it, cancels the acquire.
 template <detail::has_no_keys Pool, detail::executor_that_is_not_inline E>
 [[nodiscard]] LENDPOOL_INLINE future<typename Pool::lease_type> async_acquire(
-    Pool& from, E&& where, time_limit limit = detail::usual_limit, const std::stop_token& stop = {},
+    Pool& from, E&& where, time_limit limit = detail::usual_limit,
+    const typename Pool::terms_type& terms = {},
     source_location site = source_location::current()) {
   return detail::acquire_async(detail::pool_access::engine(from), std::forward<E>(where), limit,
-                               stop, site);
+                               terms, site);
 }
 
 template <detail::has_keys Pool, class K = typename Pool::key_type,
           detail::executor_that_is_not_inline E>
 [[nodiscard]] LENDPOOL_INLINE future<typename Pool::lease_type> async_acquire(
     Pool& from, const K& key, E&& where, time_limit limit = detail::usual_limit,
-    const std::stop_token& stop = {}, source_location site = source_location::current()) {
+    const typename Pool::terms_type& terms = {},
+    source_location site = source_location::current()) {
   return detail::acquire_async(detail::pool_access::engine(from), std::forward<E>(where), limit,
-                               stop, site, detail::pool_access::as_key<Pool>(key));
+                               terms, site, detail::pool_access::as_key<Pool>(key));
 }
 
 /// Always posts `callback(result<lease<T>>)`. If `where` drops or refuses it, the object goes back
@@ -194,19 +195,19 @@ template <detail::has_keys Pool, class K = typename Pool::key_type,
 template <detail::has_no_keys Pool, detail::executor_that_is_not_inline E,
           detail::takes_the_result<Pool> Callback>
 void async_acquire(Pool& from, E&& where, time_limit limit, Callback callback,
-                   const std::stop_token& stop = {},
+                   const typename Pool::terms_type& terms = {},
                    source_location site = source_location::current()) {
   detail::acquire_then(detail::pool_access::engine(from), std::forward<E>(where), limit,
-                       std::move(callback), stop, site);
+                       std::move(callback), terms, site);
 }
 
 template <detail::has_keys Pool, class K = typename Pool::key_type,
           detail::executor_that_is_not_inline E, detail::takes_the_result<Pool> Callback>
 void async_acquire(Pool& from, const K& key, E&& where, time_limit limit, Callback callback,
-                   const std::stop_token& stop = {},
+                   const typename Pool::terms_type& terms = {},
                    source_location site = source_location::current()) {
   detail::acquire_then(detail::pool_access::engine(from), std::forward<E>(where), limit,
-                       std::move(callback), stop, site, detail::pool_access::as_key<Pool>(key));
+                       std::move(callback), terms, site, detail::pool_access::as_key<Pool>(key));
 }
 
 }  // namespace lendpool

@@ -145,6 +145,17 @@ inline void require(bool holds, const char* field, const char* problem) {
   if (!holds) refuse(field, problem);
 }
 
+/// A negative number that was converted to `std::size_t` is enormous. Only -1 cannot be told from
+/// `unlimited`.
+inline void require_count(std::size_t count, const char* field) {
+  require(count <= unlimited / 2 || count == unlimited, field, "must not be negative");
+}
+
+/// The same for a number of objects, which cannot be `unlimited`.
+inline void require_number(std::size_t count) {
+  require(count <= unlimited / 2, "count", "must not be negative or unlimited");
+}
+
 /// Runs `work`, and returns what it threw.
 template <class Work>
 std::exception_ptr thrown_by(Work&& work) noexcept {

@@ -76,6 +76,8 @@ class keyed_pool : public pool_base {
   using value_type = detail::made_by<Factory, Key>;
   /// What the acquire forms give.
   using lease_type = lease<value_type>;
+  /// The parameter that takes a stop token, `urgent` or `prefer(value)`.
+  using terms_type = acquire_terms<detail::preference_of<Storage>>;
 
   /// `limits` are for every key that gets none of its own, and `storage` is copied for each key.
   /// Throws `options_error`, naming the field, if a setting is bad.
@@ -94,28 +96,35 @@ class keyed_pool : public pool_base {
     return detail::acquire(engine(), detail::usual_limit, nullptr, site, as_key(key));
   }
 
-  /// The same with a timeout or a deadline, and a stop token.
+  /// The same on `terms`.
+  template <class K = Key>
+  requires is_key<K> LENDPOOL_INLINE lease_type acquire(
+      const K& key, const terms_type& terms, source_location site = source_location::current()) {
+    return detail::acquire(engine(), detail::usual_limit, terms, site, as_key(key));
+  }
+
+  /// The same with a timeout or a deadline.
   template <class K = Key>
   requires is_key<K> LENDPOOL_INLINE lease_type
-  acquire(const K& key, time_limit limit, const std::stop_token& stop = {},
+  acquire(const K& key, time_limit limit, const terms_type& terms = {},
           source_location site = source_location::current()) {
-    return detail::acquire(engine(), limit, &stop, site, as_key(key));
+    return detail::acquire(engine(), limit, terms, site, as_key(key));
   }
 
   /// Like `acquire` with a timeout, but returns the error instead of throwing it.
   template <class K = Key>
   requires is_key<K> LENDPOOL_INLINE result<lease_type> try_acquire_for(
-      const K& key, duration timeout, const std::stop_token& stop = {},
+      const K& key, duration timeout, const terms_type& terms = {},
       source_location site = source_location::current()) {
-    return detail::try_acquire(engine(), timeout, &stop, site, as_key(key));
+    return detail::try_acquire(engine(), timeout, terms, site, as_key(key));
   }
 
   /// Like `acquire` with a deadline, but returns the error instead of throwing it.
   template <class K = Key, steady Clock, class Duration>
   requires is_key<K> LENDPOOL_INLINE result<lease_type> try_acquire_until(
-      const K& key, std::chrono::time_point<Clock, Duration> deadline,
-      const std::stop_token& stop = {}, source_location site = source_location::current()) {
-    return detail::try_acquire(engine(), deadline, &stop, site, as_key(key));
+      const K& key, std::chrono::time_point<Clock, Duration> deadline, const terms_type& terms = {},
+      source_location site = source_location::current()) {
+    return detail::try_acquire(engine(), deadline, terms, site, as_key(key));
   }
 
   /// Never waits. If no object of this key is idle, it starts a create for the next caller.
@@ -125,12 +134,60 @@ class keyed_pool : public pool_base {
     return detail::try_acquire(engine(), detail::no_wait, nullptr, site, as_key(key));
   }
 
+  /// The same on `terms`.
+  template <class K = Key>
+  requires is_key<K> LENDPOOL_INLINE result<lease_type> try_acquire(
+      const K& key, const terms_type& terms, source_location site = source_location::current()) {
+    return detail::try_acquire(engine(), detail::no_wait, terms, site, as_key(key));
+  }
+
+  /// Lends `count` objects, or none: it throws `acquire_error` unless all come within the limit.
+  /// Such calls never deadlock each other. More than can ever be lent at once is refused without
+  /// waiting, and a negative count throws `options_error`.
+  std::vector<lease_type> acquire_many(const Key& key, std::size_t count,
+                                       time_limit limit = detail::usual_limit,
+                                       const terms_type& terms = {},
+                                       source_location site = source_location::current()) {
+    return try_acquire_many(key, count, limit, terms, site).value();
+  }
+
+  /// Like `acquire_many`, but returns the `acquire_error` instead of throwing it.
+  result<std::vector<lease_type>> try_acquire_many(
+      const Key& key, std::size_t count, time_limit limit = detail::usual_limit,
+      const terms_type& terms = {}, source_location site = source_location::current()) {
+    return detail::try_acquire_many(engine(), count, {limit, terms, site}, key);
+  }
+
   /// Fills the key to its `min_idle`, and to at least one object. Throws the first failure at once.
   void warm_up(const Key& key, duration timeout) { try_warm_up(key, timeout).value(); }
 
   /// Like `warm_up`, but returns the error instead of throwing it.
   result<void> try_warm_up(const Key& key, duration timeout) noexcept {
-    return detail::try_warm_up(engine(), timeout, key);
+    return detail::try_warm_up(engine(), 1, timeout, key);
+  }
+
+  /// Also waits until the key has `count` objects, leased ones included, as far as the limits
+  /// allow. They expire like any others. A negative count throws `options_error`.
+  void warm_up(const Key& key, std::size_t count, duration timeout) {
+    try_warm_up(key, count, timeout).value();
+  }
+
+  /// Like `warm_up`, but returns the `acquire_error` instead of throwing it.
+  result<void> try_warm_up(const Key& key, std::size_t count, duration timeout) {
+    detail::require_number(count);
+    return detail::try_warm_up(engine(), count, timeout, key);
+  }
+
+  /// Without a key, the idle objects of all keys.
+  using pool_base::clear_idle;
+
+  /// Destroys the idle objects of this key, and returns how many there were.
+  std::size_t clear_idle(const Key& key) {
+    std::size_t cleared = 0;
+    engine().with_key(key, detail::if_unknown::skip, [&](auto& lock, auto& p) {
+      cleared = lock.core().clear_idle(p, engine().rt().now());
+    });
+    return cleared;
   }
 
   /// Without a key, the numbers of all keys together.

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <memory>
 #include <stop_token>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -41,14 +43,34 @@ class [[nodiscard]] lease {
   /// Whether the lease holds an object.
   explicit operator bool() const noexcept { return slot_ != nullptr; }
   /// The object. The lease must not be empty, and the reference is valid until the lease ends.
-  T& operator*() const& noexcept {
-    LENDPOOL_ASSERT(slot_, "an empty lease has no object");
-    return detail::object_in<T>(*slot_);
-  }
+  T& operator*() const& noexcept { return detail::object_in<T>(held()); }
   /// The reference would outlive a temporary lease, and so reach someone else's object.
   T& operator*() const&& = delete;
   /// The same, for member access.
   T* operator->() const noexcept { return std::addressof(**this); }
+  /// The object's address, or null if the lease is empty.
+  T* get() const& noexcept { return slot_ ? operator->() : nullptr; }
+  /// The pointer would outlive a temporary lease.
+  T* get() const&& = delete;
+
+  /// Hands the loan to a `shared_ptr`, and leaves the lease empty. The object goes back with its
+  /// last owner. An empty lease gives a null pointer. If `std::bad_alloc` is thrown, the loan stays
+  /// here.
+  [[nodiscard]] std::shared_ptr<T> share() {
+    T* object = get();
+    if (!object) return nullptr;
+    return {std::make_shared<lease>(std::move(*this)), object};
+  }
+
+  // What the pool knows of the object. The lease must not be empty.
+
+  /// How often the object has been lent, this loan included.
+  std::uint64_t uses() const noexcept { return held().uses.get(); }
+  /// The time since the object was made. It reads the clock. An `object_pool` without a `clock`
+  /// knows no time before its first reading, and counts from then.
+  duration age() const noexcept { return held().owner->age_of(*slot_); }
+  /// The name of the object's endpoint or key, valid until the lease ends. Empty if it has neither.
+  std::string_view origin() const noexcept { return held().owner->origin_of(*slot_); }
 
   /// Runs `reset` on this thread, returns the object to its pool, and leaves the lease empty.
   LENDPOOL_INLINE void release() noexcept {
@@ -72,7 +94,8 @@ class [[nodiscard]] lease {
     return object;
   }
 
-  /// Fires when this object's endpoint is marked down. The loan goes on until its holder ends it.
+  /// Fires when this object's endpoint is marked down, or `drain` runs out of time. The loan goes
+  /// on until its holder ends it.
   std::stop_token stop_token() const {
     return slot_ ? slot_->owner->stop_token_of(*slot_) : std::stop_token{};
   }
@@ -81,6 +104,10 @@ class [[nodiscard]] lease {
   friend struct detail::lease_access;
   explicit lease(detail::slot* s) noexcept : slot_(s) {}
 
+  detail::slot& held() const noexcept {
+    LENDPOOL_ASSERT(slot_, "an empty lease has no object");
+    return *slot_;
+  }
   void end(detail::loan_ending how) noexcept {
     if (detail::slot* s = std::exchange(slot_, nullptr)) s->owner->end_loan(*s, how);
   }

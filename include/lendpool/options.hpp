@@ -80,6 +80,11 @@ LENDPOOL_NOINLINE inline void validate(const options& o) {
   using detail::require;
   constexpr duration zero;
   constexpr const char* positive = "must be positive, or lendpool::never";
+  detail::require_count(o.max_size, "max_size");
+  detail::require_count(o.min_idle, "min_idle");
+  detail::require_count(o.max_idle, "max_idle");
+  detail::require_count(o.max_waiters, "max_waiters");
+  detail::require_count(o.max_stuck, "max_stuck");
   require(o.max_size > 0, "max_size", "must be at least 1, or lendpool::unlimited");
   require(o.min_idle != unlimited, "min_idle", "cannot be unlimited");
   require(o.min_idle <= o.max_size, "min_idle", "must not exceed max_size");

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <chrono>
-#include <stop_token>
+#include <cstddef>
 #include <utility>
+#include <vector>
 
 #include "detail/binding/acquire.hpp"
 #include "detail/binding/pool_engine.hpp"
@@ -29,6 +30,8 @@ class pool : public pool_base {
   using value_type = detail::object_of<Factory>;
   /// What the acquire forms give.
   using lease_type = lease<value_type>;
+  /// The parameter that takes a stop token, `urgent` or `prefer(value)`.
+  using terms_type = acquire_terms<detail::preference_of<Storage>>;
 
   /// Takes the policies, and starts to fill `min_idle` without waiting for it.
   /// Throws `options_error`, naming the field, if a setting is bad.
@@ -45,26 +48,32 @@ class pool : public pool_base {
     return detail::acquire(engine(), detail::usual_limit, nullptr, site);
   }
 
-  /// The same with a timeout, or a deadline on a steady clock. If `stop` fires, or has fired
-  /// already, the error is `errc::cancelled`.
-  LENDPOOL_INLINE lease_type acquire(time_limit limit, const std::stop_token& stop = {},
+  /// The same on `terms`. If a stop token among them fires, or has fired already, the error is
+  /// `errc::cancelled`.
+  LENDPOOL_INLINE lease_type acquire(const terms_type& terms,
                                      source_location site = source_location::current()) {
-    return detail::acquire(engine(), limit, &stop, site);
+    return detail::acquire(engine(), detail::usual_limit, terms, site);
+  }
+
+  /// The same with a timeout, or a deadline on a steady clock.
+  LENDPOOL_INLINE lease_type acquire(time_limit limit, const terms_type& terms = {},
+                                     source_location site = source_location::current()) {
+    return detail::acquire(engine(), limit, terms, site);
   }
 
   /// Like `acquire` with a timeout, but returns the error instead of throwing it.
   LENDPOOL_INLINE result<lease_type> try_acquire_for(
-      duration timeout, const std::stop_token& stop = {},
+      duration timeout, const terms_type& terms = {},
       source_location site = source_location::current()) noexcept {
-    return detail::try_acquire(engine(), timeout, &stop, site);
+    return detail::try_acquire(engine(), timeout, terms, site);
   }
 
   /// Like `acquire` with a deadline, but returns the error instead of throwing it.
   template <steady Clock, class Duration>
   LENDPOOL_INLINE result<lease_type> try_acquire_until(
-      std::chrono::time_point<Clock, Duration> deadline, const std::stop_token& stop = {},
+      std::chrono::time_point<Clock, Duration> deadline, const terms_type& terms = {},
       source_location site = source_location::current()) noexcept {
-    return detail::try_acquire(engine(), deadline, &stop, site);
+    return detail::try_acquire(engine(), deadline, terms, site);
   }
 
   /// Takes an idle object that was lent or probed within `keep_alive`, and never waits. If there is
@@ -75,13 +84,45 @@ class pool : public pool_base {
     return detail::try_acquire(engine(), detail::no_wait, nullptr, site);
   }
 
+  /// The same on `terms`.
+  LENDPOOL_INLINE result<lease_type> try_acquire(
+      const terms_type& terms, source_location site = source_location::current()) noexcept {
+    return detail::try_acquire(engine(), detail::no_wait, terms, site);
+  }
+
+  /// Lends `count` objects, or none: it throws `acquire_error` unless all come within the limit.
+  /// Such calls never deadlock each other. More than can ever be lent at once is refused without
+  /// waiting, and a negative count throws `options_error`.
+  std::vector<lease_type> acquire_many(std::size_t count, time_limit limit = detail::usual_limit,
+                                       const terms_type& terms = {},
+                                       source_location site = source_location::current()) {
+    return try_acquire_many(count, limit, terms, site).value();
+  }
+
+  /// Like `acquire_many`, but returns the `acquire_error` instead of throwing it.
+  result<std::vector<lease_type>> try_acquire_many(
+      std::size_t count, time_limit limit = detail::usual_limit, const terms_type& terms = {},
+      source_location site = source_location::current()) {
+    return detail::try_acquire_many(engine(), count, {limit, terms, site});
+  }
+
   /// Waits until the pool has `min_idle` spare objects, and at least one object.
   /// Throws `acquire_error` at the first failed create, or when `timeout` has passed.
   void warm_up(duration timeout) { try_warm_up(timeout).value(); }
 
   /// Like `warm_up`, but returns the error instead of throwing it.
   result<void> try_warm_up(duration timeout) noexcept {
-    return detail::try_warm_up(engine(), timeout);
+    return detail::try_warm_up(engine(), 1, timeout);
+  }
+
+  /// Also waits until the pool has `count` objects, leased ones included, as far as `max_size` and
+  /// `max_idle` allow. They expire like any others. A negative count throws `options_error`.
+  void warm_up(std::size_t count, duration timeout) { try_warm_up(count, timeout).value(); }
+
+  /// Like `warm_up`, but returns the `acquire_error` instead of throwing it.
+  result<void> try_warm_up(std::size_t count, duration timeout) {
+    detail::require_number(count);
+    return detail::try_warm_up(engine(), count, timeout);
   }
 
   /// The `endpoint_controls` of a `failover` factory. They are valid for as long as the pool is.

@@ -1,9 +1,10 @@
-// The members that `pool` and `keyed_pool` have in common.
+// The members that all kinds of pool have in common.
 #pragma once
 
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "detail/binding/engine_base.hpp"
@@ -21,7 +22,7 @@ class pool_base {
 
   /// The counters, and the numbers of objects and waiters. It never waits for a hook, and takes
   /// time in proportion to the pool's size.
-  pool_stats stats() const noexcept { return engine_->stats(); }
+  pool_stats stats() const noexcept { return base().stats(); }
 
   /// The current leases, the longest held first. Throws only `std::bad_alloc`.
   // It is a template so that only its callers compile the sort.
@@ -35,7 +36,10 @@ class pool_base {
   }
 
   /// The time that this pool's deadlines are set against: `steady_clock`'s, or a manual clock's.
-  time_point now() const noexcept { return rt().settings.clock().to_user(rt().now()); }
+  time_point now() const noexcept {
+    const detail::timebase clock = rt().settings.clock();
+    return clock.to_user(clock.now());
+  }
 
   /// The current `options::acquire_timeout`. It takes no lock.
   duration acquire_timeout() const noexcept {
@@ -68,11 +72,23 @@ class pool_base {
   }
 
   /// Changes `max_size`. Surplus objects go now if they are idle, and on their return if leased.
+  /// `min_idle` is lowered for as long as it would exceed the size.
   /// Throws `options_error`, and changes nothing, if the size is bad.
   void resize(std::size_t max_size) {
     detail::change_settings(rt(),
                             [&](detail::live_settings& live) { live.set_max_size(max_size); });
   }
+
+  /// The same for a signed size, which is refused if it is negative.
+  template <std::signed_integral Size>
+  void resize(Size max_size) {
+    detail::require(max_size >= 0, "max_size", "must not be negative");
+    resize(static_cast<std::size_t>(max_size));
+  }
+
+  /// Has the idle objects destroyed, and returns how many there were. Leased objects are spared,
+  /// and `min_idle` is filled again with new ones.
+  std::size_t clear_idle() noexcept { return detail::clear_idle(rt()); }
 
   /// No object that exists or is being made now is lent again. Current leases stay valid.
   void invalidate_all() noexcept {
@@ -101,8 +117,8 @@ class pool_base {
   /// idle objects destroyed. Current leases stay valid. It can be called again.
   void close() noexcept { detail::close_pool(rt()); }
 
-  /// Closes, and waits until every lease is back and every object is destroyed. Returns false if
-  /// that takes longer than `timeout`.
+  /// Closes, and waits until every lease is back and every object is destroyed. If that takes
+  /// longer than `timeout`, it fires the stop token of every lease, and returns false.
   bool drain(duration timeout) noexcept { return detail::drain_pool(rt(), timeout); }
 
   /// Closes, and waits for no hook that is overdue. Nor will the destructor. Use it only if your
@@ -112,22 +128,36 @@ class pool_base {
  protected:
   explicit pool_base(detail::engine_base* engine) noexcept : engine_(engine) {}
   /// Closes, and waits for running hooks but never for leases.
-  ~pool_base() { detail::destroy_pool(rt()); }
+  ~pool_base() {
+    if (engine_) detail::destroy_pool(rt());
+  }
+
+  /// For a kind of pool that is movable. Afterwards this one can only be destroyed or given
+  /// another.
+  detail::engine_base* take_engine() noexcept { return std::exchange(engine_, nullptr); }
+  /// Ends the present engine as the destructor would.
+  void replace_engine(detail::engine_base* next) noexcept {
+    const pool_base old{std::exchange(engine_, next)};
+  }
 
   template <class Engine>
   Engine& engine_as() const noexcept {
-    return *static_cast<Engine*>(engine_);
+    return static_cast<Engine&>(base());
   }
 
  private:
   /// How a `registry` reaches the pool.
   friend detail::metrics_source& metrics_source_of(const pool_base& pool) noexcept {
-    return *pool.engine_;
+    return pool.base();
   }
 
-  detail::runtime& rt() const noexcept { return engine_->rt(); }
+  detail::engine_base& base() const noexcept {
+    LENDPOOL_ASSERT(engine_, "a pool that was moved from is not used");
+    return *engine_;
+  }
+  detail::runtime& rt() const noexcept { return base().rt(); }
 
-  detail::engine_base* const engine_;
+  detail::engine_base* engine_;
 };
 
 namespace detail {

@@ -18,9 +18,18 @@ inline std::string to_string(const pool_stats& s) {
   t.limit(s.max_size);
   t << ": idle " << s.idle << ", leased " << s.leased << ", creating " << s.creating << ", probing "
     << s.probing << ", destroying " << s.destroying << "; waiting " << s.waiting << ", stuck "
-    << s.stuck << "; acquired " << s.acquired << ", timeouts " << s.timeouts << ", rejected "
-    << s.rejected << ", created " << s.created << ", create failures " << s.create_failures
-    << ", destroyed " << s.destroyed << ", leaks " << s.leaks;
+    << s.stuck << ", peak size " << s.peak_size << "; acquired " << s.acquired << ", waits "
+    << s.waits << " for " << s.wait_time << ", timeouts " << s.timeouts << ", misses " << s.misses
+    << ", failed " << s.failed << ", rejected " << s.rejected << ", cancelled " << s.cancelled
+    << ", after close " << s.after_close << ", created " << s.created << ", create failures "
+    << s.create_failures << ", destroyed " << s.destroyed;
+  for (const auto why :
+       {destroy_reason::check_failed, destroy_reason::probe_failed, destroy_reason::reset_failed,
+        destroy_reason::exception, destroy_reason::broken, destroy_reason::silent,
+        destroy_reason::endpoint_down}) {
+    if (s.destroyed_for(why) > 0) t << ", " << to_string(why) << " " << s.destroyed_for(why);
+  }
+  t << ", leaks " << s.leaks;
   if (s.backend_failing) t << "; backend failing";
   if (s.suspended) t << "; suspended";
   if (s.closed) t << "; closed";

@@ -52,6 +52,12 @@ struct pool_counters {
   std::uint64_t cancelled = 0;    ///< Got `cancelled`.
   std::uint64_t after_close = 0;  ///< Got `closed`.
 
+  /// Acquires that found nothing to take and had time to wait, whatever their outcome. Each counts
+  /// when its wait ends.
+  std::uint64_t waits = 0;
+  /// The total time of those waits.
+  duration wait_time{};
+
   std::uint64_t created = 0;
   std::uint64_t create_failures = 0;
   /// Objects that have left the pool, detached ones included.
@@ -77,6 +83,8 @@ struct pool_stats : pool_counters {
   std::size_t waiting = 0;
   /// Running hooks that are past their deadline.
   std::size_t stuck = 0;
+  /// The greatest `size` so far.
+  std::size_t peak_size = 0;
 
   std::size_t max_size = 0;
   std::size_t min_idle = 0;
@@ -89,11 +97,12 @@ struct pool_stats : pool_counters {
 namespace detail {
 inline void add_counters(const pool_counters& from, pool_counters& to) noexcept {
   using c = pool_counters;
-  for (auto field :
-       {&c::acquired, &c::timeouts, &c::misses, &c::failed, &c::rejected, &c::cancelled,
-        &c::after_close, &c::created, &c::create_failures, &c::destroyed, &c::probes, &c::leaks}) {
+  for (auto field : {&c::acquired, &c::timeouts, &c::misses, &c::failed, &c::rejected,
+                     &c::cancelled, &c::after_close, &c::waits, &c::created, &c::create_failures,
+                     &c::destroyed, &c::probes, &c::leaks}) {
     to.*field += from.*field;
   }
+  to.wait_time = to_duration(after(to.wait_time.nanoseconds(), from.wait_time.nanoseconds()));
   for (std::size_t i = 0; i < destroy_reason_count; ++i) {
     to.destroyed_by_reason[i] += from.destroyed_by_reason[i];
   }

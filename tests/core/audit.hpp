@@ -36,6 +36,8 @@ inline void audit_loan(const world& w, slot& s, const loan& how) {
   }
   for (const caller& c : w.callers) {
     if (c.subpool != how.to || !c.queued() || how.own_work) continue;
+    demand(!c.urgent || (how.taker && how.taker->urgent),
+           "an urgent waiter goes before all others");
     if (how.taker && c.ticket > how.taker->ticket) continue;
     const bool asleep = c.state == waiter_state::asleep;
     demand(!c.strict_order, "a strict or async waiter is never overtaken");
@@ -115,7 +117,7 @@ inline void audit_slots(const world& w, const test_subpool& sub) {
       if (s->state == slot_state::vacant || s->origin != &o) continue;
       ++slots;
       load += s->state != slot_state::destroying;
-      attempts += s->state == slot_state::creating;
+      attempts += s->state == slot_state::creating && w.is.made == creation::by_jobs;
     }
     for (const job& j : w.jobs) {
       attempts -= j.slot->origin == &o && j.kind == slot_state::creating && j.overdue;
@@ -149,8 +151,8 @@ inline void audit_waiters(const world& w, const subpool& sub) {
   demand(w.pool.status().suspended ||
              w.count_slots(&sub, [&](auto& s) { return w.usable(s); }) <= woken,
          "a waiter and a usable idle object never rest together");
-  demand(!w.could_be_served(sub) || someone_runs || !w.jobs.empty() || w.pool.jobs().has_queued() ||
-             w.next_timer() != forever,
+  demand(!w.could_be_served(sub) || someone_runs || !w.fillings.empty() || !w.jobs.empty() ||
+             w.pool.jobs().has_queued() || w.next_timer() != forever,
          "a waiter that could be helped has a job, a signal or a timer on its way");
 }
 
@@ -177,10 +179,45 @@ inline void audit_timers(const world& w) {
   }
 }
 
+/// For a pool whose objects are made by its borrowers, or given by its owner.
+inline void audit_own_creates(const world& w, const subpool& sub) {
+  std::size_t being_made = w.fillings.size();
+  for (const caller& c : w.callers) {
+    demand(!c.must_create || w.is.made == creation::by_borrowers,
+           "a given object is not made again");
+    being_made += c.must_create;
+  }
+  demand(being_made == sub.slots.count(slot_state::creating), "the pool starts no create itself");
+  demand(sub.home.health.healthy(), "a pool with no backend never backs off");
+  demand(surplus(w.idle(&sub), sub.waiters.size()) <= w.is.max_idle,
+         "max_idle holds without a sweep");
+  const auto lost = [](auto& s) {
+    return s.state == slot_state::destroying && !s.model.invalidated;
+  };
+  demand(w.is.made != creation::by_owner || w.limits_changed || w.pool.status().closed ||
+             w.count_slots(&sub, lost) == 0,
+         "a given object is destroyed only if its borrower or owner says so");
+}
+
+inline void audit_batches(const world& w, const subpool& sub) {
+  std::size_t waiting = 0;
+  std::size_t claimed = 0;
+  bool any_admitted = false;
+  for (const gathering& b : w.batches) {
+    any_admitted = any_admitted || b.admitted;
+    if (b.subpool == &sub) b.admitted ? claimed += b.count : ++waiting;
+  }
+  demand(waiting == sub.batches.waiting && claimed == sub.batches.claimed,
+         "the batches are counted right");
+  demand(waiting == 0 || any_admitted, "a batch waits only for another batch");
+}
+
 inline void audit(const world& w) {
   for (const test_subpool& sub : w.subpools) {
     audit_slots(w, sub);
     audit_waiters(w, sub);
+    audit_batches(w, sub);
+    if (w.is.made != creation::by_jobs) audit_own_creates(w, sub);
   }
   audit_timers(w);
   lendpool::pool_stats s = stats_of(w.pool);
@@ -190,6 +227,7 @@ inline void audit(const world& w) {
   demand(s.size == s.idle + s.leased + s.creating + s.probing + s.destroying &&
              s.size == w.pool.capacity().size() && s.creating == w.pool.capacity().creating(),
          "the counts add up");
+  demand(s.peak_size >= s.size, "the peak is no less than the size");
   demand(s.leased == w.held(nullptr) && s.acquired == w.loans && s.created == w.made &&
              s.destroyed == w.destroyed && s.stuck == stuck &&
              s.size - s.creating == w.made - w.destroyed,

@@ -82,6 +82,23 @@ TEST_CASE("every short sequence over two endpoints keeps the rules") {
                        3);
 }
 
+TEST_CASE("every short sequence of urgent waiters and batches keeps the rules") {
+  check_every_sequence(
+      {{.max_size = 3},
+       one_lent,
+       {acquire, urgent_acquire, acquire_many, gather, wake, cancel, release, succeed}},
+      4);
+}
+
+TEST_CASE("every short sequence with objects that callers make or give keeps the rules") {
+  const creation made = GENERATE(creation::by_borrowers, creation::by_owner);
+  check_every_sequence(
+      {{.made = made, .no_workers = true},
+       {{add}, {fill}, {acquire}},
+       {acquire, wake, release, discard, add, fill, fail_to_fill, invalidate, clear_idle, close}},
+      4);
+}
+
 TEST_CASE("long random runs of every kind of pool keep the rules") {
   std::size_t seeds = 400;
   for (std::size_t i = 0; i < effort(); ++i) seeds *= 10;

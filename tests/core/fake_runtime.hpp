@@ -36,13 +36,19 @@ class fake_runtime : public world {
     for (caller& c : callers) {
       demand(c.signals == (c.sleeping && c.state != waiter_state::asleep ? 1 : 0),
              "a waiter gets one signal each time it stops being asleep");
-      if (c.state != waiter_state::granted || std::exchange(c.holds, true)) continue;
+      if (c.state != waiter_state::granted || c.must_create || std::exchange(c.holds, true))
+        continue;
       lend(*c.given, {.to = c.subpool,
                       .taker = &c,
                       .asking = asking,
                       .accepts_stale = c.accepts_stale,
                       .just_proven = c.given == ended,
                       .own_work = c.given == ended && &c == worker});
+    }
+    for (gathering& b : batches) {
+      if (!b.admitted || std::exchange(b.seen, true)) continue;
+      demand(limits_changed || !overcommitted(*b.subpool, 2),
+             "batches are admitted only if all can have their objects");
     }
     while (pool.jobs().next_to_stop()) {
     }
@@ -76,11 +82,19 @@ class fake_runtime : public world {
 
   void acquire(subpool& sub, ticks timeout, bool async) {
     slot* s = take_idle(sub, timeout == 0);
-    s ? accept(*s) : join(sub, timeout, async);
+    if (s) return accept(*s);
+    if (is.made == creation::by_borrowers &&
+        pool.on_vacancy().step_of_borrower(sub) == next_step::create) {
+      return begin_filling(sub, true);
+    }
+    join(sub, timeout, async);
   }
 
-  void join(subpool& sub, ticks timeout, bool async) {
+  void join(subpool& sub, ticks timeout, bool async, bool urgent = false,
+            gathering* part_of = nullptr) {
     caller& c = callers.emplace_back();
+    c.urgent = urgent;
+    c.part_of = part_of;
     c.subpool = &sub;
     c.since = now;
     c.deadline = after(now, timeout);
@@ -93,7 +107,11 @@ class fake_runtime : public world {
   /// Takes a runnable caller to its next unlock.
   void wake(caller& c) {
     get_up(c);
-    if (c.state == waiter_state::working) {
+    gathering* const part_of = c.part_of;
+    if (c.must_create) {
+      fillings.push_back({c.given, true, part_of});
+      leave(c);
+    } else if (c.state == waiter_state::working) {
       c.in_hook = true;
       start(*c.given, &c);
     } else if (c.state == waiter_state::granted && c.is_async && c.given->is.invalidated) {
@@ -102,7 +120,7 @@ class fake_runtime : public world {
     } else if (c.state == waiter_state::granted) {
       slot& s = *c.given;
       leave(c);
-      accept(s);
+      accept(s, part_of);
     } else if (c.state == waiter_state::failed) {
       demand(c.timed_out                    ? now >= c.deadline
              : c.reason == errc::closed     ? pool.status().closed
@@ -111,6 +129,7 @@ class fake_runtime : public world {
                                             : backend_has_failed_,
              "a waiter fails only for a true reason");
       leave(c);
+      if (part_of) abandon(*part_of);
     } else {
       ask(c);
     }
@@ -118,6 +137,7 @@ class fake_runtime : public world {
 
   void reject(slot& s, caller* c) {
     if (c) get_up(*c), c->holds = false;
+    if (is.made != creation::by_jobs) return discard(s, destroy_reason::check_failed, c);
     note_break(s);
     take_back(s).invalidated = true;
     maybe_error failure;
@@ -136,6 +156,55 @@ class fake_runtime : public world {
   void release_unused(slot& s) {
     pool.on_loan().release_unused(s, time_for(subpool_of(s)));
     flush_effects();
+  }
+
+  // Batches.
+
+  void begin_batch(subpool& sub, std::size_t count, bool urgent) {
+    if (count > pool.on_batch().limit_of(sub)) return;
+    gathering& b = batches.emplace_back();
+    b.subpool = &sub;
+    b.count = count;
+    b.urgent = urgent;
+    demand(pool.on_batch().join(b) || !b.admitted, "the runtime is told of every admission");
+    flush_effects();
+  }
+
+  void gather(gathering& b) {
+    b.asking = true;
+    join(*b.subpool, forever, false, b.urgent, &b);
+  }
+
+  void abandon(gathering& b) {
+    for (slot* s : std::exchange(b.got, {})) release(*s);
+    end_batch(b);
+  }
+
+  // Objects that callers make.
+
+  void begin_filling(subpool& sub, bool for_loan) {
+    fillings.push_back({pool.on_vacancy().begin(sub), for_loan});
+    flush_effects();
+  }
+
+  void end_filling(std::size_t which, bool has_object, bool passed) {
+    const filling f = fillings[which];
+    fillings.erase(fillings.begin() + static_cast<std::ptrdiff_t>(which));
+    slot& s = *f.vacant;
+    facts& m = model_of(s);
+    m.exists = has_object;
+    m.made_at = m.proven_at = now;
+    m.invalidated = m.invalidated || !passed;
+    has_object ? void(++made) : void(m = {});
+    if (f.part_of) f.part_of->asking = false;
+    if (!passed) {
+      pool.on_vacancy().failed(s, has_object, now);
+    } else if (pool.on_vacancy().filled(s, f.for_loan, now)) {
+      lend(s, {.to = &subpool_of(s), .just_proven = true, .own_work = true});
+      return accept(s, f.part_of);
+    }
+    flush_effects();
+    if (!passed && f.part_of) abandon(*f.part_of);
   }
 
   // Leases.
@@ -233,12 +302,25 @@ class fake_runtime : public world {
     model_of(s).proven_at = now;
   }
 
-  void accept(slot& s) {
+  void accept(slot& s, gathering* part_of = nullptr) {
     if (s.uses.get() == 0) pool.on_loan().first_check_passed(s, now);
     s.uses.set(s.uses.get() + 1);
     ++model_of(s).loans;
     ++loans;
-    leases.push_back(&s);
+    (part_of ? part_of->got : leases).push_back(&s);
+    flush_effects();
+    if (!part_of) return;
+    part_of->asking = false;
+    if (part_of->got.size() == part_of->count) end_batch(*part_of);
+  }
+
+  void end_batch(gathering& b) {
+    leases.insert(leases.end(), b.got.begin(), b.got.end());
+    const bool told = pool.on_batch().leave(b);
+    batches.remove_if([&](const gathering& each) { return &each == &b; });
+    for (const gathering& each : batches) {
+      demand(told || each.admitted == each.seen, "the runtime is told of every admission");
+    }
     flush_effects();
   }
 

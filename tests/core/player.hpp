@@ -25,6 +25,7 @@ class player : public fake_runtime {
   std::size_t ways(act what) {
     const bool open = !pool.status().closed;
     const std::size_t queued = pool.jobs().ready() > 0 ? 1 : 0;
+    const bool runs_jobs = is.made == creation::by_jobs;
     switch (what) {
       case act::async_acquire:
       case act::async_acquire_for:
@@ -33,6 +34,7 @@ class player : public fake_runtime {
       case act::acquire:
       case act::acquire_for:
       case act::try_acquire:
+      case act::urgent_acquire:
       case act::join: return callers.size() < most_callers ? subpools.size() : 0;
       case act::fail_check: return idle(nullptr) > 0 ? subpools.size() : 0;
       case act::stray_hit:
@@ -54,7 +56,15 @@ class player : public fake_runtime {
       case act::pass_time: return std::size(jumps);
       case act::timer: return next_timer() != forever;
       case act::resize: return open ? 4 : 0;
-      case act::set_min_idle:
+      case act::acquire_many: return batches.size() < 3 ? 3 * subpools.size() : 0;
+      case act::gather:
+      case act::abandon_batch: return batches_for(what).size();
+      case act::add:
+        return !runs_jobs && !pool.status().suspended && pool.on_vacancy().may_add(subpools[0]);
+      case act::fill: return fillings.size();
+      case act::fail_to_fill: return 2 * fillings.size();
+      case act::clear_idle: return subpools.size();
+      case act::set_min_idle: return open && runs_jobs ? 3 : 0;
       case act::set_max_idle: return open ? 3 : 0;
       case act::toggle_strict:
       case act::toggle_timed:
@@ -65,7 +75,7 @@ class player : public fake_runtime {
       case act::suspend: return open && !pool.status().suspended;
       case act::resume: return open && pool.status().suspended;
       case act::maintain: return !maintaining;
-      case act::warm_up: return warming() < 2 ? subpools.size() : 0;
+      case act::warm_up: return warming() < 2 && runs_jobs ? 2 * subpools.size() : 0;
       case act::end_upkeep: return maintaining || warming() > 0;
       case act::mark_down:
       case act::drain:
@@ -137,6 +147,16 @@ class player : public fake_runtime {
       case act::succeed: return finish(job_at(which), true, true);
       case act::fail: return finish(job_at(which), false, false);
       case act::fail_first_probe: return finish(job_at(which), false, true);
+      case act::urgent_acquire: return join(subpools[which], forever, false, true);
+      case act::acquire_many: {
+        const std::size_t kind = which / subpools.size();
+        return begin_batch(subpools[which % subpools.size()], kind == 1 ? 3 : 2, kind == 2);
+      }
+      case act::gather: return gather(*batches_for(what)[which]);
+      case act::abandon_batch: return abandon(*batches_for(what)[which]);
+      case act::add: return begin_filling(subpools[0], false);
+      case act::fill: return end_filling(which, true, true);
+      case act::fail_to_fill: return end_filling(which / 2, which % 2 == 1, false);
       case act::pass_time: return void(now += jumps[which]);
       default:
         now = std::max(now, next_timer());
@@ -145,7 +165,10 @@ class player : public fake_runtime {
   }
 
   void control(act what, std::size_t which) {
+    limits_changed = limits_changed || what == act::resize || what == act::set_max_idle ||
+                     what == act::toggle_timed || what == act::limit_key;
     switch (what) {
+      case act::clear_idle: return clear_idle(subpools[which]);
       case act::resize: return is.max_size = std::max(which + 1, is.min_idle), configure();
       case act::set_min_idle:
         return is.min_idle = std::min({which, is.max_size, is.max_idle, is.key_max_size}),
@@ -164,9 +187,11 @@ class player : public fake_runtime {
       case act::maintain:
         return maintaining = true, pool.begin_maintenance(nullptr, now),
                pool.effects().note_change();
-      case act::warm_up:
-        pool.begin_maintenance(&subpools[which], now);
-        return pool.dispatcher().dispatch(subpools[which], now), pool.effects().note_change();
+      case act::warm_up: {
+        subpool& sub = subpools[which % subpools.size()];
+        pool.begin_maintenance(&sub, now, which < subpools.size() ? 1 : 3);
+        return pool.dispatcher().dispatch(sub, now), pool.effects().note_change();
+      }
       case act::end_upkeep: return end_upkeep();
       case act::mark_down: return leave(endpoint(which), owner_mark::down);
       case act::drain: return leave(endpoint(which), owner_mark::drained);
@@ -188,6 +213,27 @@ class player : public fake_runtime {
       if (fits) found.push_back(&c);
     }
     return found;
+  }
+
+  std::vector<gathering*> batches_for(act what) {
+    std::vector<gathering*> found;
+    for (gathering& b : batches) {
+      if (!b.asking && (b.admitted || what == act::abandon_batch)) found.push_back(&b);
+    }
+    return found;
+  }
+
+  void clear_idle(subpool& sub) {
+    std::size_t expected = 0;
+    for (modelled_slot* s : slots) {
+      const bool in_upkeep =
+          s->state == slot_state::keeping_alive || s->state == slot_state::inspecting;
+      if ((s->state != slot_state::idle && !s->in_shard && !in_upkeep) || &subpool_of(*s) != &sub)
+        continue;
+      s->model.invalidated = true;
+      ++expected;
+    }
+    demand(pool.clear_idle(sub, now) <= expected, "clear_idle spares the leased objects");
   }
 
   /// Past those that are running comes the next in the queue.
@@ -221,6 +267,7 @@ class player : public fake_runtime {
          .max_lifetime = when(is.timed, 5 * second),
          .inspect_every = when(is.inspects, second),
          .clock_lag = is.coarse_clock ? 4 * millisecond : 0,
+         .creation = is.made,
          .caches = is.storage == storage_kind::affine || is.storage == storage_kind::cached_custom,
          .probes = is.probes,
          .inspects = is.inspects,
@@ -275,6 +322,7 @@ class player : public fake_runtime {
     const auto pins = [&](const caller& c) { return c.subpool == &sub; };
     if (sub.slots.size() > 0 || sub.share.has_own_limits || sub.supply.warm_ups > 0) return;
     if (std::any_of(callers.begin(), callers.end(), pins)) return;
+    if (sub.batches.waiting + sub.batches.claimed > 0) return;
     add_counters_of(sub, forgotten);
     arbiter.remove(sub);
     pool.remove(sub);

@@ -9,7 +9,8 @@ namespace core_test {
 /// Does all that can be done without time passing, or the oldest `hung` hooks returning.
 inline void run_until_quiet(player& p, std::size_t hung = 0) {
   for (int steps = 0; (p.ways(act::succeed) > hung && p.play(act::succeed, hung)) ||
-                      p.play(act::wake) || (p.next_timer() <= p.now && p.play(act::timer));) {
+                      p.play(act::fill) || p.play(act::gather) || p.play(act::wake) ||
+                      (p.next_timer() <= p.now && p.play(act::timer));) {
     demand(++steps < 500, "the pool comes to rest");
   }
 }
@@ -122,10 +123,27 @@ inline void audit_idle_pool(player& p) {
 inline void audit_warm_up(player& p) {
   serve_all_that_can_be(p);
   for (const subpool& sub : p.subpools) {
-    const bool has_room = p.held(nullptr) + p.warming() <= p.is.max_size;
-    demand(sub.supply.warm_ups == 0 || is_warm(sub, p.pool) || !gets_creates(sub) || !has_room,
+    std::size_t wanted = 0;
+    for (const subpool& each : p.subpools) {
+      wanted += each.supply.warm_ups * each.supply.warm_up_count;
+    }
+    const bool has_room = p.held(nullptr) + wanted <= p.is.max_size;
+    demand(sub.supply.warm_ups == 0 || is_warm(sub, p.pool, sub.supply.warm_up_count) ||
+               !gets_creates(sub) || !has_room,
            "warm_up ends if leases leave it room");
   }
+}
+
+/// A pool that has shrunk may be too small for the batches that it had admitted. Those time out.
+inline bool end_batch_without_room(player& p) {
+  std::size_t which = 0;
+  for (const caller& c : p.callers) {
+    if (c.cancelled) continue;
+    const bool shrank = p.limits_changed || p.is.made == creation::by_owner;
+    if (c.part_of && shrank && p.overcommitted(*c.subpool, 1)) return p.play(act::cancel, which);
+    ++which;
+  }
+  return false;
 }
 
 inline void recover(player& p) {
@@ -137,8 +155,9 @@ inline void recover(player& p) {
   if (!p.could_be_served(p.subpools[0])) p.play(act::mark_up);
   do {
     serve_all_that_can_be(p);
-  } while (p.play(act::release));
-  demand(p.callers.empty(), "everyone is served in the end");
+  } while (p.play(act::release) || end_batch_without_room(p) ||
+           (!p.callers.empty() && p.play(act::add)));
+  demand(p.callers.empty() && p.batches.empty(), "everyone is served in the end");
   if (!p.is.no_workers && !p.pool.status().closed) audit_idle_pool(p);
   p.play(act::close);
   run_until_quiet(p);

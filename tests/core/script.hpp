@@ -34,6 +34,8 @@ struct setup {
   std::size_t max_uses = unlimited;
   selection by = selection::ordered;
   storage_kind storage = storage_kind::affine;
+  /// Unless it is `by_jobs`, the pool has no workers, keys, endpoints, probes or `min_idle`.
+  creation made = creation::by_jobs;
   bool no_workers = false;
   bool strict = false;
   bool probes = false;
@@ -53,7 +55,9 @@ struct setup {
   X(acquire, 10) X(acquire_for, 4) X(try_acquire, 4) X(async_acquire, 3) X(async_acquire_for, 2)  \
   X(change_thread, 4) X(join, 1) X(fail_check, 1) X(stray_hit, 1) X(wake, 24) X(reject, 3) X(cancel, 2)             \
   X(withdraw, 1) X(release, 16) X(suspect, 1) X(discard, 2) X(report_broken, 1) X(start, 8)       \
-  X(succeed, 16) X(fail, 5) X(fail_first_probe, 1) X(pass_time, 8) X(timer, 10) X(resize, 1)      \
+  X(succeed, 16) X(fail, 5) X(fail_first_probe, 1) X(pass_time, 8) X(timer, 10)                   \
+  X(urgent_acquire, 3) X(acquire_many, 2) X(gather, 10) X(abandon_batch, 1) X(add, 4) X(fill, 12) \
+  X(fail_to_fill, 3) X(resize, 1) X(clear_idle, 1)                                                \
   X(set_min_idle, 1) X(set_max_idle, 1) X(toggle_strict, 1) X(toggle_timed, 1) X(limit_key, 1)    \
   X(forget_key, 1) X(invalidate, 1) X(suspend, 1) X(resume, 8) X(maintain, 2) X(warm_up, 1)       \
   X(end_upkeep, 6) X(mark_down, 1) X(drain, 1) X(mark_up, 2) X(replace_endpoint, 1) X(choose, 1)  \
@@ -96,6 +100,7 @@ inline std::string describe(const setup& s, const trace& events) {
   CORE_TEST_SHOW(max_uses, "");
   CORE_TEST_SHOW(by, "selection{");
   CORE_TEST_SHOW(storage, "storage_kind{");
+  CORE_TEST_SHOW(made, "creation{");
   CORE_TEST_SHOW(no_workers, "bool{");
   CORE_TEST_SHOW(strict, "bool{");
   CORE_TEST_SHOW(probes, "bool{");

@@ -118,6 +118,16 @@ inline std::string fault_from_seed(std::uint64_t seed, std::size_t length) {
   s.coarse_clock = one_in(3);
   s.fail_fast = one_in(6);
   s.last_hooks_hang = !s.no_workers && one_in(2);
+  if (s.keys + s.endpoints == 0 && one_in(2)) {
+    s.made = one_in(2) ? creation::by_borrowers : creation::by_owner;
+    s.no_workers = true;
+    s.probes = s.probes_every_loan = s.inspects = s.last_hooks_hang = s.fail_fast = false;
+    s.min_idle = 0;
+    if (s.made == creation::by_owner) {
+      s.timed = false;
+      s.max_idle = s.max_uses = unlimited;
+    }
+  }
 
   // Each run does without some acts, and so goes deeper with the others.
   std::vector<act> bag;

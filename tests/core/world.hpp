@@ -31,9 +31,26 @@ struct modelled_slot : slot {
 
 inline facts& model_of(slot& s) { return static_cast<modelled_slot&>(s).model; }
 
+/// A call of `acquire_many`.
+struct gathering : batch {
+  std::vector<slot*> got;
+  /// One of its acquires is under way.
+  bool asking = false;
+  /// The model has seen its admission.
+  bool seen = false;
+};
+
+/// A vacant slot in which a borrower, or the owner, is making an object.
+struct filling {
+  slot* vacant = nullptr;
+  bool for_loan = false;
+  gathering* part_of = nullptr;
+};
+
 struct caller final : waiter {
   void signal() noexcept override { ++signals; }
 
+  gathering* part_of = nullptr;
   bool sleeping = false;
   bool in_hook = false;
   /// The model has seen its grant.
@@ -54,6 +71,7 @@ struct strict_storage final : slot_storage {
     remove(s);
     return s;
   }
+  slot& take_preferred(const void* /*preference*/) noexcept override { return take(); }
   void remove(slot& s) noexcept override { misused = std::erase(slots, &s) != 1 || misused; }
   void reserve(std::size_t count) override { reserved = std::max(reserved, count); }
   bool reads_objects() const noexcept override { return reads; }
@@ -113,6 +131,7 @@ struct world {
 
   /// Leases alone do not keep this subpool's waiters waiting.
   bool could_be_served(const subpool& sub) const {
+    if (is.made == creation::by_owner && idle(&sub) == 0) return false;
     bool has_origin = false;
     for (const origin& o : sub.origins) has_origin |= o.health.mark() != owner_mark::drained;
     return has_origin && !pool.status().suspended && held(&sub) < sub.limits.max_size &&
@@ -123,6 +142,22 @@ struct world {
   bool may_retry(const origin& o) const {
     return o.health.mark() != owner_mark::drained && o.attempts == 0 &&
            o.left_behind < is.max_size + is.max_stuck;
+  }
+
+  /// Whether the limits are too low for the admitted batches, of which there are at least `fewest`.
+  bool overcommitted(const subpool& sub, std::size_t fewest) const {
+    std::size_t here = 0;
+    std::size_t calls_here = 0;
+    std::size_t all = 0;
+    std::size_t calls = 0;
+    for (const gathering& b : batches) {
+      if (!b.admitted) continue;
+      all += b.count, ++calls;
+      if (b.subpool == &sub) here += b.count, ++calls_here;
+    }
+    const std::size_t most =
+        is.made == creation::by_owner ? sub.slots.objects() : sub.limits.max_size;
+    return (calls_here >= fewest && here > most) || (calls >= fewest && all > is.max_size);
   }
 
   bool runnable(const caller& c) const {
@@ -165,6 +200,8 @@ struct world {
 
   std::list<caller> callers;
   std::list<job> jobs;
+  std::list<gathering> batches;
+  std::vector<filling> fillings;
   std::vector<slot*> leases;
   std::size_t loans = 0;
   /// The counters of the keys that were forgotten.
@@ -172,6 +209,8 @@ struct world {
   std::size_t made = 0;
   std::size_t destroyed = 0;
   bool maintaining = false;
+  /// The owner has changed a limit, which may cost objects.
+  bool limits_changed = false;
 };
 
 }  // namespace core_test

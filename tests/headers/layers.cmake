@@ -6,8 +6,8 @@ cmake_minimum_required(VERSION 3.21)
 set(layers
   "detail/platform/|duration|source_location"
   "detail/support/"
-  "(clock|context|endpoint_status|error|histogram|observer|options|result|stats|time_limit)\\.hpp|\
-(fault|outcome|snapshot|task|task_error|thread_pool_options|thread_pool_stats)\\.hpp"
+  "(acquire_terms|clock|context|endpoint_status|error|histogram|observer|options|result|stats|time_limit)\\.hpp|\
+(fault|object_pool_options|outcome|snapshot|task|task_error|thread_pool_options|thread_pool_stats)\\.hpp"
   "detail/threads/|detail/metrics/metrics_source"
   "detail/future/|future/|executor|future"
   "detail/tasks/"

@@ -2,6 +2,9 @@
 #include <lendpool/keyed_pool.hpp>
 #include <lendpool/policy/failover.hpp>
 #include <lendpool/pool.hpp>
+#if defined(RESET_ON_THE_VALIDATOR) || defined(GIVEN_RESET_THAT_MAY_THROW)
+#include <lendpool/object_pool.hpp>
+#endif
 
 struct makes_ints {
   int create() { return 1; }
@@ -126,7 +129,34 @@ int main() {
   struct storage {};
   auto bad = lendpool::make_keyed_pool<int>(takes_an_int{}, {}, {}, lendpool::always_valid{},
                                             lendpool::no_eviction{}, storage{});
-#elif defined(KEY_WITHOUT_HASH)              // hashes_the_key
+#elif defined(RESET_OF_A_COPY)               // reset_must_take_the_object_by_reference
+  lendpool::pool bad{lendpool::make_factory([] {
+                       return std::string{};
+                     }).with_reset([](std::string s) { s.clear(); })};
+#elif defined(PROBE_ON_THE_FACTORY)          // check and probe belong to the validator
+  struct factory : makes_ints {
+    bool probe(int&) { return true; }
+  };
+  lendpool::pool bad{factory{}};
+#elif defined(RESET_ON_THE_VALIDATOR)        // reset and destroy belong to the factory
+  struct validator {
+    bool check(int&) { return true; }
+    void reset(int&) {}
+  };
+  lendpool::object_pool<int> bad{makes_ints{}, {}, validator{}};
+#elif defined(DESTROY_RETURNS_A_FUTURE)      // destroy_must_finish_its_work_and_not_return_a_future
+  struct future {
+    void wait();
+  };
+  struct factory : makes_ints {
+    future destroy(int&) { return {}; }
+  };
+  lendpool::pool bad{factory{}};
+#elif defined(PREFERENCE_THAT_NO_STORAGE_READS)  // acquire_terms
+  auto bad = good.acquire(lendpool::prefer(1));
+#elif defined(GIVEN_RESET_THAT_MAY_THROW)        // reset_must_be_noexcept
+  lendpool::pool_of bad{std::vector{1}, {}, [](int&) {}};
+#elif defined(KEY_WITHOUT_HASH)                  // hashes_the_key
   struct key {
     bool operator==(const key&) const = default;
   };

@@ -302,9 +302,9 @@ TEST_CASE("each acquire counts under one outcome, and a snapshot prints as one l
   std::ostringstream out;
   out << s;
   CHECK(out.str() ==
-        "size 1 of 1: idle 0, leased 1, creating 0, probing 0, destroying 0; waiting 0, stuck 0; "
-        "acquired 1, timeouts 1, rejected 1, created 1, create failures 1, destroyed 0, leaks 0; "
-        "closed");
+        "size 1 of 1: idle 0, leased 1, creating 0, probing 0, destroying 0; waiting 0, stuck 0, "
+        "peak size 1; acquired 1, waits 4 for 1 ms, timeouts 1, misses 1, failed 1, rejected 1, "
+        "cancelled 1, after close 1, created 1, create failures 1, destroyed 0, leaks 0; closed");
 }
 
 TEST_CASE("each exhausted error names the three longest holders of that moment, oldest first") {

@@ -1,4 +1,5 @@
 // A pool that is denied memory, threads or system calls.
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <climits>
@@ -17,6 +18,7 @@
 #include <unistd.h>
 
 #include <lendpool/async.hpp>
+#include <lendpool/object_pool.hpp>
 #include <lendpool/pool.hpp>
 #include <lendpool/testing/manual_clock.hpp>
 #include <lendpool/thread_pool.hpp>
@@ -30,6 +32,7 @@ using namespace std::chrono_literals;
 std::atomic<bool> no_memory{false};
 std::atomic<bool> no_threads{false};
 std::atomic<long> allocations{0};
+thread_local long clock_readings = 0;
 std::atomic<long> last_allocation{LONG_MAX};
 
 void* allocate(std::size_t size, std::size_t alignment) {
@@ -116,6 +119,14 @@ class captured_stderr {
 }  // namespace
 
 // Not inlined, or GCC takes free() for a mismatch.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the system's are reserved
+extern "C" int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  static const auto real =
+      reinterpret_cast<int (*)(clockid_t, timespec*)>(dlsym(RTLD_NEXT, "clock_gettime"));
+  ++clock_readings;
+  return real(clock, time);
+}
+
 [[gnu::noinline]] void* operator new(std::size_t size) { return allocate(size, 16); }
 [[gnu::noinline]] void* operator new(std::size_t size, std::align_val_t alignment) {
   return allocate(size, static_cast<std::size_t>(alignment));
@@ -178,6 +189,58 @@ TEST_CASE("with no memory, acquire fails, release works, and no slot is lost") {
   CHECK(starved.error().reason() == lendpool::errc::backend_failing);
   CHECK(pool.try_acquire_for(1min));
   CHECK(pool.stats().size == 2);
+}
+
+TEST_CASE("a warm single-thread pool allocates nothing, even for a miss") {
+  lendpool::object_pool<int, lendpool::single_thread_storage> pool{{.max_size = 2}};
+  pool.warm_up(2);
+  int misses = 0;
+  const long before = allocations;
+  for (int round = 0; round < 3; ++round) {
+    const auto first = pool.acquire();
+    const auto second = pool.try_acquire();
+    misses += second && !pool.try_acquire();
+  }
+  const long after = allocations;
+  CHECK(after == before);
+  CHECK(misses == 3);
+}
+
+TEST_CASE("an object_pool reads no clock until something needs the time") {
+  const long before = clock_readings;
+  {
+    lendpool::object_pool<int> pool{{.max_size = 3, .max_idle = 2}};
+    pool.warm_up(1);
+    for (int round = 0; round < 3; ++round) {
+      std::array held{pool.acquire(), pool.acquire(1s), pool.acquire()};
+      static_cast<void>(pool.try_acquire());
+      if (round == 0) held[0].discard();
+    }
+    pool.clear_idle();
+  }
+  const long after = clock_readings;
+  CHECK(after == before);
+
+  lendpool::object_pool<int> pool;
+  const auto loan = pool.acquire();
+  CHECK(loan.age() < 1min);
+  CHECK(clock_readings > after);
+}
+
+TEST_CASE("an assertion catches a second thread in a single-thread pool") {
+  const bool on_return = GENERATE(false, true);
+  const pid_t child = fork();
+  if (child == 0) {
+    std::signal(SIGABRT, [](int /*signal*/) { _exit(7); });
+    close(STDERR_FILENO);
+    lendpool::object_pool<int, lendpool::single_thread_storage> pool;
+    auto loan = pool.acquire();
+    std::thread{[&] { on_return ? loan.release() : pool.acquire().release(); }}.join();
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK(WEXITSTATUS(status) == 7);
 }
 
 TEST_CASE("fixed storage that cannot be allocated fails the constructor") {

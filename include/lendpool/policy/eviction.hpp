@@ -41,6 +41,7 @@ LENDPOOL_NOINLINE inline void validate(const timed_eviction& e) {
   constexpr const char* positive = "must be positive, or lendpool::never";
   detail::require(e.idle_timeout > duration{}, "idle_timeout", positive);
   detail::require(e.max_lifetime > duration{}, "max_lifetime", positive);
+  detail::require_count(e.max_uses, "max_uses");
   detail::require(e.max_uses > 0, "max_uses", "must be at least 1, or lendpool::unlimited");
 }
 

@@ -57,10 +57,49 @@ concept reset_takes_the_object_and_returns_void_or_bool =
 template <class F, class T>
 concept destroy_takes_the_object = !names_destroy<F> || has_hook<destroy_hook, F, T>;
 
+// A factory from `make_factory` passes the object on, so the function that it wraps is checked too.
+template <class F, class T>
+concept activates_a_copy =
+    gets_a_copy<activate_hook, F, T> || gets_a_copy<call_hook, typename F::activate_callable, T>;
+template <class F, class T>
+concept resets_a_copy =
+    gets_a_copy<reset_hook, F, T> || gets_a_copy<call_hook, typename F::reset_callable, T>;
+template <class F, class T>
+concept activate_must_take_the_object_by_reference = !activates_a_copy<F, T>;
+template <class F, class T>
+concept reset_must_take_the_object_by_reference = !resets_a_copy<F, T>;
+
+/// A future or a coroutine, from any library.
+template <class R>
+concept ends_later = requires {
+  typename R::promise_type;
+}
+|| requires(R& r) { r.wait(); }
+|| requires(R& r) { r.await_ready(); };
+template <class F, class T>
+concept destroy_must_finish_its_work_and_not_return_a_future =
+    !names_destroy<F> || !ends_later<hook_result<destroy_hook, F, T>>;
+
 template <class F, class T>
 concept hooks_fit = create_returns_an_object_by_value<T> &&
     activate_takes_the_object_and_returns_void_or_bool<F, T> &&
-    reset_takes_the_object_and_returns_void_or_bool<F, T> && destroy_takes_the_object<F, T>;
+    reset_takes_the_object_and_returns_void_or_bool<F, T> && destroy_takes_the_object<F, T> &&
+    activate_must_take_the_object_by_reference<F, T> &&
+    reset_must_take_the_object_by_reference<F, T> &&
+    destroy_must_finish_its_work_and_not_return_a_future<F, T>;
+
+/// Wrappers of C libraries return a null pointer when they fail.
+template <class T>
+bool is_null([[maybe_unused]] const T& object) noexcept {
+  if constexpr (std::is_pointer_v<T>) {
+    return object == nullptr;
+  } else if constexpr (is_handle<T> &&
+                       requires { requires std::is_pointer_v<decltype(object.get())>; }) {
+    return object.get() == nullptr;
+  } else {
+    return false;
+  }
+}
 
 LENDPOOL_DETECT_NAME(describe)
 
@@ -76,6 +115,7 @@ concept describe_takes_its_input_and_returns_a_string =
 #define LENDPOOL_HOOK_FUNCTION(NAME)                                              \
   template <class Fn>                                                             \
   struct NAME##_function {                                                        \
+    using NAME##_callable = Fn;                                                   \
     Fn NAME##_fn;                                                                 \
     template <class... Args>                                                      \
     auto NAME(Args&... args) const -> std::invoke_result_t<const Fn&, Args&...> { \
@@ -116,8 +156,8 @@ struct built_factory : Parts... {
 ///   void activate(T&)   before each loan; may return false to destroy
 ///   void reset(T&)      on each return; may return false to destroy
 ///   void destroy(T&)    before ~T
-/// Each may take a trailing `const context&`. `create` fails by throwing, or by returning a failed
-/// `result<T>`; it may return a `future<T>`, so that no thread waits for it.
+/// Each may take a trailing `const context&`. `create` fails by throwing, or by returning a null
+/// pointer or a failed `result<T>`; it may return a `future<T>`, so that no thread waits for it.
 /// Under `failover` or a keyed pool, it first takes an `Input`: the endpoint or key.
 template <class F, class... Input>
 concept factory =

@@ -18,6 +18,8 @@ namespace detail {
 template <class F, class T>
 concept restore_takes_the_object_and_returns_void_or_bool =
     !names_restore<F> || returns_void_or_bool<restore_hook, F, T>;
+template <class F, class T>
+concept restore_must_take_the_object_by_reference = !gets_a_copy<restore_hook, F, T>;
 
 }  // namespace detail
 
@@ -31,6 +33,7 @@ concept endpoint = std::move_constructible<E> && std::equality_comparable<E>;
 template <class F, class Endpoint>
 concept endpoint_factory = factory<F, Endpoint> &&
     detail::restore_takes_the_object_and_returns_void_or_bool<F, detail::made_by<F, Endpoint>> &&
+    detail::restore_must_take_the_object_by_reference<F, detail::made_by<F, Endpoint>> &&
     detail::describe_takes_its_input_and_returns_a_string<F, Endpoint>;
 
 /// Give it to a pool as its factory, and control it through `pool::endpoints()`.

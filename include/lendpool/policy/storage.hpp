@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "../acquire_terms.hpp"
+#include "../detail/cache/shard_entry.hpp"
 #include "../detail/policy/hooks.hpp"
 #include "idle_object.hpp"
 
@@ -76,6 +78,15 @@ requires(N > 0 && N <= INT32_MAX) class fixed_storage : public affine_storage {
   static constexpr std::size_t fixed_capacity = N;
 };
 
+/// An `affine_storage` for a pool that only one thread uses, such as a game loop's or a
+/// `thread_local` one. Nothing is synchronised, so every loan must begin and end on that thread.
+/// `LENDPOOL_ASSERTIONS` checks that. A `pool` needs `threading::none` for it.
+class single_thread_storage : public affine_storage {
+ public:
+  /// For the library's own use.
+  using shard_entry = detail::single_thread_entry;
+};
+
 namespace detail {
 
 LENDPOOL_DETECT_NAME(reserve)
@@ -110,6 +121,32 @@ concept has_fixed_capacity = requires {
   typename std::integral_constant<std::size_t, S::fixed_capacity>;
 };
 
+template <class S>
+concept has_preferences = requires {
+  typename S::preference_type;
+};
+template <class S>
+struct preference_for {
+  using type = no_preference;
+};
+template <has_preferences S>
+struct preference_for<S> {
+  using type = typename S::preference_type;
+};
+template <class S>
+using preference_of = typename preference_for<S>::type;
+
+template <class S>
+concept has_noexcept_take_for_its_preference_type =
+    !has_preferences<S> || requires(S & s, const preference_of<S>& wanted) {
+  { s.take(wanted) }
+  noexcept->std::derived_from<idle_object>;
+};
+/// A storage cannot choose among objects that it does not see.
+template <class S>
+concept preferences_need_thread_caches_to_be_false =
+    !has_preferences<S> || !has_thread_caches<S> || !S::thread_caches;
+
 template <class S, class Handle>
 concept has_noexcept_put = requires(S& s, Handle object) {
   { s.put(object) }
@@ -143,6 +180,7 @@ concept fixed_capacity_is_a_static_constexpr_count =
 ///   void reserve(std::size_t n)                  comes before it holds n objects; may throw
 ///   static constexpr bool thread_caches          true puts the thread caches in front of it
 ///   static constexpr std::size_t fixed_capacity  slots to allocate up front; 0 is no limit
+///   using preference_type = P;                   with `take(const P&)`: see `lendpool::prefer`
 /// `T` is the pool's object type. It can be left out for a storage that does not read objects.
 template <class S, class T = void>
 concept storage = std::move_constructible<S> &&
@@ -150,6 +188,8 @@ concept storage = std::move_constructible<S> &&
     detail::has_noexcept_take<S> &&
     detail::has_noexcept_remove<S, typename detail::handle_for<S, T>::type> &&
     detail::reserve_takes_a_count<S> && detail::thread_caches_is_a_static_constexpr_bool<S> &&
-    detail::fixed_capacity_is_a_static_constexpr_count<S>;
+    detail::fixed_capacity_is_a_static_constexpr_count<S> &&
+    detail::has_noexcept_take_for_its_preference_type<S> &&
+    detail::preferences_need_thread_caches_to_be_false<S>;
 
 }  // namespace lendpool

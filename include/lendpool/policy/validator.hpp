@@ -37,6 +37,18 @@ concept check_takes_the_object_and_returns_bool = !names_check<V> || has_check<V
 template <class V, class T>
 concept probe_takes_the_object_and_returns_bool = !names_probe<V> || has_probe<V, T>;
 
+/// A validator of the library's own, which stands in for the user's.
+template <class V>
+concept is_internal_validator = requires {
+  typename V::is_lendpool_internal;
+};
+
+/// For a pool that tests a factory alone, and leaves the factory's `check` and `probe` uncalled.
+struct skips_validation {
+  using is_lendpool_internal = void;
+  static bool check(const auto& /*object*/) noexcept { return true; }
+};
+
 template <class Fn>
 struct probe_function {
   Fn fn;

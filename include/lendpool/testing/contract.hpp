@@ -54,7 +54,8 @@ contract_report check_factory(Factory factory) {
   using detail::contract_run;
   using T = detail::object_of<Factory>;
   const auto run = std::make_shared<contract_run>();
-  pool objects{std::move(factory), contract_run::settings(run, contract_run::borrowers)};
+  pool objects{std::move(factory), contract_run::settings(run, contract_run::borrowers),
+               detail::skips_validation{}};
   {
     const lease<T> first = run->borrow(objects);
     const lease<T> second = run->borrow(objects);
@@ -72,7 +73,8 @@ template <detail::pool_factory Factory, std::invocable<detail::object_of<Factory
           std::predicate<detail::object_of<Factory>&> IsClean>
 contract_report check_reset(Factory factory, Soil soil, IsClean is_clean) {
   const auto run = std::make_shared<detail::contract_run>();
-  pool objects{std::move(factory), detail::contract_run::settings(run, 1)};
+  pool objects{std::move(factory), detail::contract_run::settings(run, 1),
+               detail::skips_validation{}};
   if (const auto first = run->borrow(objects)) {
     if (!is_clean(*first)) run->add("a new object is not clean");
     soil(*first);
@@ -133,7 +135,8 @@ contract_report check_eviction(Eviction eviction, Factory factory) {
     }
   });
 
-  pool objects{std::move(factory), contract_run::settings(run, contract_run::borrowers)};
+  pool objects{std::move(factory), contract_run::settings(run, contract_run::borrowers),
+               detail::skips_validation{}};
   if (const auto fresh = run->borrow(objects)) {
     attempt("evict", [&] {
       if (detail::evicts(eviction, usage{}, *fresh)) run->add("evict retires a new object");

@@ -15,6 +15,32 @@
 
 namespace lendpool::detail {
 
+template <class Hook, class Wrong, class Right, class T>
+concept is_ignored = has_hook<Hook, Wrong, T> && !has_hook<Hook, Right, T>;
+
+/// A hook on the wrong policy would never run. One class may serve as both policies.
+template <class F, class V, class T>
+constexpr bool hooks_are_in_place() noexcept {
+  constexpr bool ignores_check = has_hook<check_hook, F, T> && !has_check<V, T>;
+  static_assert(
+      is_internal_validator<V> || !(ignores_check || is_ignored<probe_hook, F, V, T>),
+      "lendpool: check and probe belong to the validator. Pass a validator that has them, "
+      "after the options. It may be a copy of the factory");
+  static_assert(!is_ignored<activate_hook, V, F, T> && !is_ignored<reset_hook, V, F, T> &&
+                    !is_ignored<destroy_hook, V, F, T>,
+                "lendpool: activate, reset and destroy belong to the factory. Move them there from "
+                "the validator");
+  return true;
+}
+
+/// How a kind of pool differs from `pool`, apart from its policies.
+struct engine_setup {
+  /// A program links only the executors that its pools name here.
+  executor_maker make_executor = runtime::executor_for_options;
+  detail::creation creation = creation::by_jobs;
+  slot_memory memory{};
+};
+
 /// A `Source` wraps the factory, and gives its `create` the endpoint or key if there is one.
 template <class Source, class Validator, class Eviction, class Storage>
 class engine : public engine_base {
@@ -29,8 +55,11 @@ class engine : public engine_base {
     s.restore(object, c);
   };
 
+  static_assert(hooks_are_in_place<Factory, Validator, T>());
+
  public:
   using value_type = T;
+  using preference_type = preference_of<Storage>;
   /// Whether user code runs on the borrower's thread before a loan.
   static constexpr bool validates_loans = checks || has_evict;
 
@@ -41,13 +70,16 @@ class engine : public engine_base {
 
   template <class Factory_>
   engine(Factory_&& factory, options&& settings, Validator&& validator, Eviction&& eviction,
-         bool keyed)
+         bool keyed, const engine_setup& setup = {})
       : engine_base(std::move(settings),
-                    {.layout = cell_layout::of<T>(),
+                    {.layout = cell_layout::of<T>(setup.memory),
+                     .make_executor = setup.make_executor,
+                     .creation = setup.creation,
                      .limits = limits_of(eviction),
                      .inspect_every = sweep_interval_of<T>(eviction),
                      .fixed_capacity = fixed_capacity_of<Storage>(),
                      .caches = caches,
+                     .single_thread = is_single_thread<Storage>,
                      .keyed = keyed,
                      .probes = has_probe<Validator, T>,
                      .inspects = has_evict,
@@ -79,14 +111,34 @@ class engine : public engine_base {
         rt().reports.report_failure("reset", thrown, s.origin);
         return discard(rt(), s, destroy_reason::reset_failed);
       }
-    } else if (rarely(is_unwinding())) {
+    } else if (rarely(is_unwinding()) && rt().settings.traits().creation != creation::by_owner) {
       return discard(rt(), s, destroy_reason::exception);
     }
     if constexpr (has_evict) {
       const ticks now = s.idle_since = rt().settings.coarse_time();
       if (discard_if_evicted(s, now, now, nullptr)) return;
     }
-    if (!caches || rarely(!p.cache.push(s))) return_under_lock(rt(), s);
+    if (!caches || rarely(!entry_.push(p.cache, s))) return_under_lock(rt(), s);
+  }
+
+  /// Builds the slot's object, for a `create` that returns no future. Throws what `create` throws.
+  void construct(slot& s, const context& c, maybe_error& failure) {
+    void* place = std::addressof(object_in<T>(s));
+    if constexpr (std::same_as<std::remove_cv_t<create_result>, T>) {
+      ::new (place) T(source_.create(s, c));
+    } else if (auto made = source_.create(s, c)) {
+      ::new (place) T(*std::move(made));
+    } else {
+      failure = made.error();
+      return;
+    }
+    refuse_null(s, failure);
+  }
+
+  /// Runs `activate` and `check`. Returns the name of the one that fails, or null.
+  LENDPOOL_INLINE const char* failing_hook(slot& s, std::exception_ptr& thrown) noexcept {
+    if (rarely(!passes<activate_hook>(source_.factory(), s, thrown))) return "activate";
+    return usually(passes<checker<Validator>>(validator_, s, thrown)) ? nullptr : "check";
   }
 
  private:
@@ -97,13 +149,22 @@ class engine : public engine_base {
   LENDPOOL_NOINLINE attempt lend_idle(subpool& p, bool accepts_stale,
                                       source_location site) noexcept final {
     if (rarely(forked())) return {};
-    slot* s = caches ? take_cached(rt(), p) : nullptr;
+    slot* s = caches ? take_cached(rt(), p, entry_) : nullptr;
     if (rarely(!s)) s = take_idle(rt(), p, accepts_stale);
     return usually(s) ? finish_loan(*s, site) : attempt{};
   }
 
+  attempt lend_preferred([[maybe_unused]] subpool& p, [[maybe_unused]] bool accepts_stale,
+                         [[maybe_unused]] source_location site,
+                         [[maybe_unused]] const void* preference) noexcept final {
+    if constexpr (has_preferences<Storage>) {
+      if (slot* s = take_idle(rt(), p, accepts_stale, preference)) return finish_loan(*s, site);
+    }
+    return {};
+  }
+
   LENDPOOL_COLD slot* wait_for_slot(subpool& p, const acquire_request& request,
-                                    maybe_error& error) noexcept final {
+                                    maybe_error& error) noexcept override {
     return blocking_wait{rt(), p, request}.run(error);
   }
 
@@ -147,9 +208,8 @@ class engine : public engine_base {
     }
     if constexpr (checks) {
       std::exception_ptr thrown;
-      const bool active = passes<activate_hook>(source_.factory(), s, thrown);
-      if (rarely(!active || !passes<checker<Validator>>(validator_, s, thrown))) {
-        reject(rt(), s, active ? "check" : "activate", thrown, w);
+      if (const char* hook = failing_hook(s, thrown); rarely(hook != nullptr)) {
+        reject(rt(), s, hook, thrown, w);
         return false;
       }
       if (rarely(s.uses.get() == 0)) note_first_check_passed(rt(), s);
@@ -177,19 +237,23 @@ class engine : public engine_base {
     return false;
   }
 
+  /// A null pointer is no object, so the factory's `destroy` does not see it.
+  void refuse_null(slot& s, maybe_error& failure) noexcept {
+    if (!is_null(object_in<T>(s))) return;
+    destruct(s);
+    failure = failure_of("create", "returned a null pointer");
+  }
+
   bool create(running_job& j) final {
-    void* place = std::addressof(object_in<T>(*j.slot));
     if constexpr (future_like<create_result>) {
-      return when_ready(j, "create", source_.create(*j.slot, j.context),
-                        [place](T&& object) { ::new (place) T(std::move(object)); });
-    } else if constexpr (std::same_as<std::remove_cv_t<create_result>, T>) {
-      ::new (place) T(source_.create(*j.slot, j.context));
-    } else if (auto made = source_.create(*j.slot, j.context)) {
-      ::new (place) T(*std::move(made));
+      return when_ready(j, "create", source_.create(*j.slot, j.context), [this, &j](T&& object) {
+        ::new (static_cast<void*>(std::addressof(object_in<T>(*j.slot)))) T(std::move(object));
+        refuse_null(*j.slot, j.failure);
+      });
     } else {
-      j.failure = made.error();
+      construct(*j.slot, j.context, j.failure);
+      return true;
     }
-    return true;
   }
 
   bool probe(running_job& j) final {
@@ -220,6 +284,7 @@ class engine : public engine_base {
   Source source_;
   Validator validator_;
   Eviction eviction_;
+  shard_entry_of<Storage> entry_;
 };
 
 }  // namespace lendpool::detail

@@ -31,6 +31,9 @@ class engine_base : public lender, public metrics_source, protected policy_hooks
 
   /// Lends an idle object of the subpool, if one needs no probe and passes the borrower's hooks.
   virtual attempt lend_idle(subpool& p, bool accepts_stale, source_location site) noexcept = 0;
+  /// The same, with the storage's choice for a `preference_type`.
+  virtual attempt lend_preferred(subpool& p, bool accepts_stale, source_location site,
+                                 const void* preference) noexcept = 0;
   /// Waits for an object. Null means that `error` is set.
   virtual slot* wait_for_slot(subpool& p, const acquire_request& request,
                               maybe_error& error) noexcept = 0;
@@ -47,6 +50,7 @@ class engine_base : public lender, public metrics_source, protected policy_hooks
   }
 
   std::shared_ptr<meter> attach(std::shared_ptr<meter> candidate) noexcept final {
+    runtime_.state.share();
     runtime_.state.enter(
         [&](pool_lock& /*lock*/) { candidate = runtime_.reports.attach(candidate); });
     return candidate;
@@ -92,7 +96,8 @@ class engine_base : public lender, public metrics_source, protected policy_hooks
   }
 
   duration age_of(const slot& s) const noexcept final {
-    return to_duration(std::max<ticks>(runtime_.now() - s.created_at, 0));
+    runtime_.settings.start_clock();
+    return runtime_.settings.age_of(s, runtime_.now());
   }
   std::string_view origin_of(const slot& s) const noexcept final { return s.origin->name; }
 

@@ -47,6 +47,9 @@ class keyed_source {
 };
 
 inline void validate_key_limits(const per_key& k, const options& o) {
+  require_count(k.max_size, "per_key::max_size");
+  require_count(k.min_idle, "per_key::min_idle");
+  require_count(k.max_idle, "per_key::max_idle");
   require(k.max_size > 0, "per_key::max_size", "must be at least 1, or lendpool::unlimited");
   require(k.min_idle != unlimited, "per_key::min_idle", "cannot be unlimited");
   require(k.min_idle <= (std::min)(k.max_size, o.max_size), "per_key::min_idle",

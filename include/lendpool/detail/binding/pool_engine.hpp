@@ -59,12 +59,13 @@ class pool_engine : public engine<source<Factory>, Validator, Eviction, Storage>
 
  public:
   pool_engine(Factory&& factory, options&& settings, Validator&& validator, Eviction&& eviction,
-              Storage&& storage)
+              Storage&& storage, const engine_setup& setup = {})
       : base(std::move(factory), std::move(settings), std::move(validator), std::move(eviction),
-             false),
+             false, setup),
         storage_(std::move(storage)) {
     // With a fixed capacity, nothing is allocated later.
-    constexpr std::size_t capacity = base::caches ? fixed_capacity_of<Storage>() : 0;
+    constexpr std::size_t capacity =
+        base::caches && !is_single_thread<Storage> ? fixed_capacity_of<Storage>() : 0;
     subpool_.cache.grow_for(capacity);
     if (!subpool_.cache.has_shards_for(capacity)) raise(std::bad_alloc{});
     this->source().attach(this->rt(), subpool_);
@@ -91,6 +92,9 @@ class pool_engine : public engine<source<Factory>, Validator, Eviction, Storage>
   /// The subpool lasts as long as the engine, so a waiter need not pin it.
   static void pin(subpool& /*p*/) noexcept {}
   static void unpin(subpool& /*p*/) noexcept {}
+
+ protected:
+  subpool& only_subpool() noexcept { return subpool_; }
 
  private:
   LENDPOOL_NOINLINE void return_slot(slot& s) noexcept final { this->return_to(subpool_, s); }

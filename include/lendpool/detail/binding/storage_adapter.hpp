@@ -22,6 +22,21 @@ constexpr std::size_t fixed_capacity_of() noexcept {
   return 0;
 }
 
+template <class Storage>
+struct shard_entry_for {
+  using type = shared_entry;
+};
+template <class Storage>
+requires requires { typename Storage::shard_entry; }
+struct shard_entry_for<Storage> {
+  using type = typename Storage::shard_entry;
+};
+template <class Storage>
+using shard_entry_of = typename shard_entry_for<Storage>::type;
+
+template <class Storage>
+concept is_single_thread = std::same_as<shard_entry_of<Storage>, single_thread_entry>;
+
 template <class Storage, class T>
 class storage_adapter final : public slot_storage {
  public:
@@ -35,6 +50,15 @@ class storage_adapter final : public slot_storage {
   }
   slot& take() noexcept override { return slot_of(take_handle()); }
   idle_object take_handle() noexcept { return policy_.take(); }
+  slot& take_preferred([[maybe_unused]] const void* preference) noexcept override {
+    if constexpr (has_preferences<Storage>) {
+      const idle_object chosen =
+          policy_.take(*static_cast<const preference_of<Storage>*>(preference));
+      return slot_of(chosen);
+    } else {
+      return take();
+    }
+  }
   void remove(slot& s) noexcept override {
     handle object{s};
     policy_.remove(object);

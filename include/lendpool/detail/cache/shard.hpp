@@ -48,8 +48,27 @@ class alignas(cache_line) shard {
   /// Releases a shard that the caller holds. For the pool, this opens a closed one.
   LENDPOOL_INLINE void unlock() noexcept { flag_.store(flag::open, std::memory_order_release); }
 
-  /// Only for whoever holds the shard, or has closed it.
+  /// Only for a shard that no other thread uses.
+  LENDPOOL_INLINE bool is_open() const noexcept {
+    return flag_.load(std::memory_order_relaxed) == flag::open;
+  }
+
+  // The rest is only for whoever holds the shard, or has closed it.
+
   LENDPOOL_INLINE slot_stack& slots() noexcept { return slots_; }
+  /// Takes the newest slot for a loan. Returns null if there is none.
+  LENDPOOL_INLINE slot* pop() noexcept {
+    slot* s = slots_.pop();
+    if (usually(s)) s->in_shard.store(false, std::memory_order_relaxed);
+    return s;
+  }
+  /// Takes back a borrowed slot, unless that slot must go back under the pool's lock.
+  LENDPOOL_INLINE bool push(slot& s) noexcept {
+    if (rarely(s.state != slot_state::cached)) return false;
+    s.in_shard.store(true, std::memory_order_relaxed);
+    slots_.push(s);
+    return true;
+  }
 
  private:
   atomic<flag> flag_{flag::closed};

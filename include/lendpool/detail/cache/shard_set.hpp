@@ -33,8 +33,7 @@ class shard_set {
   LENDPOOL_INLINE slot* pop() noexcept {
     shard* mine = lock_own_shard();
     if (rarely(!mine)) return nullptr;
-    slot* s = mine->slots().pop();
-    if (usually(s)) s->in_shard.store(false, std::memory_order_relaxed);
+    slot* s = mine->pop();
     mine->unlock();
     return s;
   }
@@ -45,13 +44,15 @@ class shard_set {
   LENDPOOL_INLINE bool push(slot& s) noexcept {
     shard* mine = lock_own_shard();
     if (rarely(!mine)) return false;
-    const bool cached = s.state == slot_state::cached;
-    if (usually(cached)) {
-      s.in_shard.store(true, std::memory_order_relaxed);
-      mine->slots().push(s);
-    }
+    const bool cached = mine->push(s);
     mine->unlock();
     return cached;
+  }
+
+  /// For a set that never grows.
+  LENDPOOL_INLINE shard& only_shard() noexcept {
+    LENDPOOL_ASSERT(size() == 1, "the set has one shard");
+    return first_;
   }
 
   void open_own_shard() noexcept {

@@ -9,16 +9,34 @@
 
 namespace lendpool::detail {
 
+/// Where slots come from: the heap, or a memory resource whose type only the binding knows.
+struct slot_memory {
+  void* source = nullptr;
+  /// Returns null if memory has run out.
+  void* (*allocate)(void* source, std::size_t bytes, std::size_t alignment) noexcept = from_heap;
+  void (*deallocate)(void* source, void* memory, std::size_t bytes,
+                     std::size_t alignment) noexcept = to_heap;
+
+  static void* from_heap(void* /*source*/, std::size_t bytes, std::size_t alignment) noexcept {
+    return ::operator new (bytes, std::align_val_t{alignment}, std::nothrow);
+  }
+  static void to_heap(void* /*source*/, void* memory, std::size_t /*bytes*/,
+                      std::size_t alignment) noexcept {
+    ::operator delete (memory, std::align_val_t{alignment});
+  }
+};
+
 /// How to lay out a `cell<T>` without knowing `T`.
 struct cell_layout {
   std::size_t size;
   std::size_t alignment;
   slot* (*build)(void* place) noexcept;
+  slot_memory memory{};
 
   template <class T>
-  static constexpr cell_layout of() noexcept {
+  static constexpr cell_layout of(slot_memory memory = {}) noexcept {
     return {sizeof(cell<T>), alignof(cell<T>),
-            [](void* place) noexcept -> slot* { return ::new (place) cell<T>; }};
+            [](void* place) noexcept -> slot* { return ::new (place) cell<T>; }, memory};
   }
 };
 
@@ -32,7 +50,7 @@ class arena {
   ~arena() {
     while (chunk* c = newest_) {
       newest_ = c->older;
-      ::operator delete (c->memory, std::align_val_t{alignment_});
+      layout_.memory.deallocate(layout_.memory.source, c->memory, c->bytes, alignment_);
     }
   }
 
@@ -49,9 +67,9 @@ class arena {
     if (count > (SIZE_MAX - sizeof(chunk)) / layout_.size) return false;
     const std::size_t bytes = count * layout_.size;
     auto* memory = static_cast<std::byte*>(
-        ::operator new (bytes + sizeof(chunk), std::align_val_t{alignment_}, std::nothrow));
+        layout_.memory.allocate(layout_.memory.source, bytes + sizeof(chunk), alignment_));
     if (!memory) return false;
-    newest_ = ::new (memory + bytes) chunk{memory, newest_};
+    newest_ = ::new (memory + bytes) chunk{memory, bytes + sizeof(chunk), newest_};
     for (std::size_t i = 0; i < count; ++i) {
       slot* s = layout_.build(memory + i * layout_.size);
       s->owner = owner_;
@@ -64,6 +82,7 @@ class arena {
  private:
   struct chunk {
     void* memory;
+    std::size_t bytes;
     chunk* older;
   };
   static constexpr std::size_t chunk_bytes = 16384;

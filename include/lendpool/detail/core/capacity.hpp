@@ -24,7 +24,7 @@ class capacity {
     slot* s = arena_.take();
     if (!s) return nullptr;
     from.subpool->slots.add(*s, from);
-    ++size_;
+    peak_size_ = (std::max)(peak_size_, ++size_);
     ++creating_;
     return s;
   }
@@ -68,6 +68,7 @@ class capacity {
   }
 
   std::size_t size() const noexcept { return size_; }
+  std::size_t peak_size() const noexcept { return peak_size_; }
   std::size_t creating() const noexcept { return creating_; }
 
   /// How many more slots `max_size` allows in the whole pool.
@@ -80,6 +81,10 @@ class capacity {
   /// The most slots that the subpool can have.
   std::size_t limit_of(const subpool& p) const noexcept {
     return (std::min)(p.limits.max_size, rules_.max_size);
+  }
+  /// The most idle objects that the subpool can keep.
+  std::size_t max_idle_of(const subpool& p) const noexcept {
+    return (std::min)(p.limits.max_idle, rules_.max_idle);
   }
 
   /// Whether a limit will still be exceeded when the destroys under way have ended.
@@ -127,6 +132,7 @@ class capacity {
   const pool_rules& rules_;
   const job_queue& jobs_;
   std::size_t size_ = 0;
+  std::size_t peak_size_ = 0;
   std::size_t creating_ = 0;
   std::size_t destroying_ = 0;
   /// These two are zero unless the pool has endpoints, and so only one subpool.

@@ -30,6 +30,12 @@ constexpr std::size_t creates_needed_on_callers(const demand& d) noexcept {
   return surplus(d.unserved, d.probing);
 }
 
+/// How many objects a `warm_up` for `count` wants. It makes none that `max_idle` would destroy at
+/// once, apart from a first one, which shows that the backend works.
+constexpr std::size_t warm_up_target(std::size_t count, std::size_t max_idle) noexcept {
+  return std::max<std::size_t>((std::min)(count, max_idle), 1);
+}
+
 /// How many creates to keep in flight, for waiters and for the objects that `min_idle` lacks. In
 /// steady use the latter are made one at a time, since returns often make up for them.
 constexpr std::size_t creates_in_flight(std::size_t for_waiters, std::size_t missing_spares,

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 #include "lending.hpp"
+#include "vacancies.hpp"
 #include "views.hpp"
 
 namespace lendpool::detail {
@@ -14,7 +15,7 @@ class dispatcher {
  public:
   dispatcher(const pool_rules& rules, const pool_status& status, capacity& slots, job_queue& jobs,
              inventory& objects, job_starter& starter, lending& loans, supplier& supplies,
-             effects& out) noexcept
+             notifier& waiters, effects& out) noexcept
       : rules_(rules),
         status_(status),
         capacity_(slots),
@@ -23,16 +24,18 @@ class dispatcher {
         starter_(starter),
         lending_(loans),
         supplier_(supplies),
+        vacancies_(rules, slots, waiters),
         effects_(out),
         arbiter_view_(rules, status, slots, jobs, objects, supplies) {}
 
+  vacancies& vacant() noexcept { return vacancies_; }
   void set_arbiter(capacity_arbiter& arbiter) noexcept { arbiter_ = &arbiter; }
   bool has_arbiter() const noexcept { return arbiter_ != nullptr; }
 
   void dispatch(subpool& p, ticks now) noexcept {
     const bool nothing_to_do = p.waiters.empty() && !p.router && !arbiter_ &&
                                p.limits.min_idle + p.supply.warm_ups == 0 &&
-                               p.slots.count(slot_state::idle) <= p.limits.max_idle;
+                               !may_exceed_max_idle(p);
     nothing_to_do ? p.supply.growth.on_no_demand() : dispatch_fully(p, now);
   }
 
@@ -78,13 +81,26 @@ class dispatcher {
       if (!p.waiters.empty()) lending_.serve_waiters(p, now);
       const bool has_demand =
           !p.waiters.empty() || p.limits.min_idle + p.supply.warm_ups > 0 || p.supply.create_owed;
-      has_demand ? supplier_.supply(p, arbiter_, now) : p.supply.growth.on_no_demand();
+      if (rules_.creation != creation::by_jobs) {
+        vacancies_.offer(p, now);
+      } else {
+        has_demand ? supplier_.supply(p, arbiter_, now) : p.supply.growth.on_no_demand();
+      }
     }
-    enforce_max_idle(p);
+    if (may_exceed_max_idle(p)) enforce_max_idle(p, now);
     if (arbiter_) arbiter_->review(arbiter_view_, p, now);
   }
 
-  void enforce_max_idle(subpool& p) noexcept {
+  /// A pool that runs jobs leaves its cached slots to the sweeps. The others have no sweeps, and so
+  /// cache no more slots than may be idle.
+  bool may_exceed_max_idle(const subpool& p) const noexcept {
+    const bool sweeps = rules_.creation == creation::by_jobs;
+    const std::size_t cached = sweeps ? 0 : p.slots.count(slot_state::cached);
+    return p.slots.count(slot_state::idle) + cached > p.limits.max_idle;
+  }
+
+  void enforce_max_idle(subpool& p, ticks now) noexcept {
+    if (rules_.creation != creation::by_jobs) inventory_.recall(p, now);
     // `warm_up` must get to see its object, or it would have one made after another.
     const auto most = std::max<std::size_t>(p.limits.max_idle, p.supply.warm_ups > 0 ? 1 : 0);
     while (surplus(p.slots.count(slot_state::idle), p.waiters.size()) > most) {
@@ -100,6 +116,7 @@ class dispatcher {
   job_starter& starter_;
   lending& lending_;
   supplier& supplier_;
+  vacancies vacancies_;
   effects& effects_;
   capacity_arbiter* arbiter_ = nullptr;
   arbiter_view arbiter_view_;

@@ -169,7 +169,7 @@ class inventory {
 
   /// Call it when the subpool has gained an object.
   void grow_cache(subpool& p, ticks now) noexcept {
-    if (!rules_.caches || p.cache.has_shards_for(p.slots.size())) return;
+    if (!rules_.caches || rules_.single_thread || p.cache.has_shards_for(p.slots.size())) return;
     recall(p, now);
     p.cache.grow_for(p.slots.size());
   }

@@ -22,7 +22,8 @@ class lending {
 
   /// Lends a proven object to the calling thread, unless that would overtake a waiter unfairly.
   /// `caller` is that thread's waiter, if it has one. Returns null if there is no such object.
-  slot* lend_to_caller(subpool& p, waiter* caller, bool accepts_stale, ticks now) noexcept {
+  slot* lend_to_caller(subpool& p, waiter* caller, bool accepts_stale, const void* preference,
+                       ticks now) noexcept {
     if (!p.waiters.empty()) serve_waiters(p, now);
     if (caller && caller->state == waiter_state::granted) return caller->given;
     if (status_.suspended || p.waiters.has_strict()) return nullptr;
@@ -37,11 +38,12 @@ class lending {
       inventory_.steal(p, now, true);
     }
     slot* s = nullptr;
-    while (!(s = take_idle(p, now, max_age))) {
+    while (!(s = take_idle(p, now, max_age, preference))) {
       if (!inventory_.reclaim(p, now)) return nullptr;
     }
     if (caller) {
       caller->given = s;
+      count_wait(*caller, now);
       p.waiters.set_state(*caller, waiter_state::granted);
     }
     may_cache(p, *s) ? lend_cached(*s, now) : lend_uncached(*s, now);
@@ -56,7 +58,7 @@ class lending {
       waiter* w = strict ? p.waiters.oldest() : p.waiters.oldest_asleep();
       if (!w) return;
       if (strict || p.wakes.hands_over_to(*w, now)) {
-        slot* s = take_idle(p, now, rules_.probe_after);
+        slot* s = take_idle(p, now, rules_.probe_after, w->preference);
         if (!s) return;
         p.wakes.note_hand_over(*s, now);
         hand_over(*s, *w, now);
@@ -72,7 +74,14 @@ class lending {
   LENDPOOL_NOINLINE void hand_over(slot& s, waiter& w, ticks now) noexcept {
     lend_uncached(s, now);
     w.given = &s;
+    count_wait(w, now);
     notifier_.set_state(w, waiter_state::granted);
+  }
+
+  /// Begins a loan that must end under the lock.
+  void lend_uncached(slot& s, ticks now) noexcept {
+    begin_loan(s, slot_state::leased, now);
+    schedule_.on_leased(s);
   }
 
   /// Puts a waiter back in its old place, after its own job or an object that failed its check.
@@ -85,9 +94,9 @@ class lending {
 
  private:
   /// Takes the storage's choice among the idle slots, or else any that is proven.
-  slot* take_idle(subpool& p, ticks now, ticks max_age) noexcept {
+  slot* take_idle(subpool& p, ticks now, ticks max_age, const void* preference) noexcept {
     while (slot* proven = inventory_.find_proven(p, now, max_age)) {
-      slot* s = &p.slots.take_chosen();
+      slot* s = &p.slots.take_chosen(preference);
       if (s != proven && !inventory_.is_proven(*s, now, max_age)) {
         // Nobody waits for a probe while a proven object is idle. The probe readies the storage's
         // choice for a later caller.
@@ -105,11 +114,6 @@ class lending {
     return rules_.caches && p.waiters.asleep() == 0 && p.limits.max_idle > 0 &&
            rules_.max_idle > 0 && rules_.probe_after > 0 && s.uses.get() + 1 < rules_.max_uses &&
            (p.spare() > p.limits.min_idle || capacity_.is_full(p));
-  }
-
-  void lend_uncached(slot& s, ticks now) noexcept {
-    begin_loan(s, slot_state::leased, now);
-    schedule_.on_leased(s);
   }
 
   void lend_cached(slot& s, ticks now) noexcept {

@@ -18,8 +18,8 @@ class loan_events {
         dispatcher_(next) {}
 
   /// Lends an idle object that needs no probe. Returns null if the caller would have to wait.
-  slot* take(subpool& p, bool accepts_stale, ticks now) noexcept {
-    slot* s = lending_.lend_to_caller(p, nullptr, accepts_stale, now);
+  slot* take(subpool& p, bool accepts_stale, ticks now, const void* preference = nullptr) noexcept {
+    slot* s = lending_.lend_to_caller(p, nullptr, accepts_stale, preference, now);
     dispatcher_.dispatch(p, now);
     return s;
   }

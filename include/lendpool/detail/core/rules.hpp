@@ -9,6 +9,13 @@
 
 namespace lendpool::detail {
 
+/// Who makes a pool's objects.
+enum class creation : std::uint8_t {
+  by_jobs,       ///< The pool, with backoff and deadlines: `pool` and `keyed_pool`.
+  by_borrowers,  ///< A caller that finds nothing idle, in a vacant slot: `object_pool`.
+  by_owner,      ///< Nobody can make one again: `pool_of`.
+};
+
 /// A pool's options, together with what its policies imply.
 struct pool_rules {
   std::size_t max_size = 1;
@@ -29,8 +36,11 @@ struct pool_rules {
   ticks inspect_every = forever;
   /// How far the clock that loans read may be behind.
   ticks clock_lag = 0;
+  detail::creation creation = creation::by_jobs;
   /// The storage asks for the thread caches.
   bool caches = false;
+  /// One shard is enough.
+  bool single_thread = false;
   /// The validator has a probe.
   bool probes = false;
   /// The eviction policy has a predicate.
@@ -39,6 +49,11 @@ struct pool_rules {
   bool strict_order = false;
   /// The runtime wants to time loans.
   bool samples_loans = false;
+
+  bool has_time_limit() const noexcept {
+    return (std::min)({create_timeout, hook_timeout, probe_after, keep_alive, leak_after,
+                       idle_timeout, max_lifetime, inspect_every}) != forever;
+  }
 
   /// When the object reaches `max_lifetime`, less its jitter of up to 5% (255/5120).
   ticks expiry_of(const slot& s) const noexcept {

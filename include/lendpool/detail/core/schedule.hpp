@@ -29,7 +29,7 @@ class schedule {
     const ticks shortest =
         (std::min)({r.idle_timeout, r.max_lifetime, r.leak_after, r.keep_alive, r.inspect_every});
     recall_after_ = shortest == forever ? forever : (std::min)(shortest / 8, second);
-    if (keys_limit_idle_ || r.max_idle < r.max_size) {
+    if (keys_limit_idle_ || (r.max_idle < r.max_size && r.creation == creation::by_jobs)) {
       recall_after_ = (std::min)(recall_after_, 100 * millisecond);
     }
     needs_clock_ = recall_after_ != forever || r.probes || r.inspects || r.samples_loans;

@@ -17,6 +17,7 @@ class slot_table {
   explicit slot_table(slot_storage& storage) noexcept : storage_(&storage) {}
 
   std::size_t size() const noexcept { return size_; }
+  std::size_t peak_size() const noexcept { return peak_size_; }
   std::size_t count(slot_state state) const noexcept { return counts_[index(state)]; }
   /// Slots that are neither being created nor being destroyed.
   std::size_t objects() const noexcept {
@@ -61,7 +62,7 @@ class slot_table {
     s.uses.set(0);
     s.site.set({});
     ++counts_[index(s.state)];
-    ++size_;
+    peak_size_ = (std::max)(peak_size_, ++size_);
     join(s, from);
   }
 
@@ -111,7 +112,7 @@ class slot_table {
   }
 
   /// The idle slot that the storage would lend. The caller must move it, or put it back.
-  slot& take_chosen() noexcept {
+  slot& take_chosen(const void* preference = nullptr) noexcept {
     LENDPOOL_ASSERT(count(slot_state::idle) > 0, "there is an idle slot to choose");
     if (slot* s = std::exchange(preferred_, nullptr)) {
       s->is.stored = false;
@@ -119,7 +120,7 @@ class slot_table {
       return *s;
     }
     for (;;) {
-      slot& s = storage_->take();
+      slot& s = preference ? storage_->take_preferred(preference) : storage_->take();
       LENDPOOL_ASSERT(s.is.stored, "a storage gives only an object that it holds");
       s.is.stored = false;
       if (s.state == slot_state::idle) return s;
@@ -205,6 +206,7 @@ class slot_table {
   list<slot> leased_;
   std::size_t counts_[slot_state_count] = {};
   std::size_t size_ = 0;
+  std::size_t peak_size_ = 0;
   /// No idle slot was proven later than this. It spares `find_proven_after` most failed searches.
   ticks newest_proof_ = long_ago;
   slot* upkeep_cursor_ = nullptr;

@@ -2,11 +2,13 @@
 // an event and the time, and leaves jobs to run, waiters to signal and a time to be woken.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "job_events.hpp"
 #include "loan_events.hpp"
+#include "vacancy_events.hpp"
 #include "waiter_events.hpp"
 
 namespace lendpool::detail {
@@ -23,6 +25,10 @@ class state_machine {
   loan_events& on_loan() noexcept { return loan_events_; }
   waiter_events& on_waiter() noexcept { return waiter_events_; }
   job_events& on_job() noexcept { return job_events_; }
+  vacancy_events on_vacancy() noexcept {
+    return {rules_, status_, capacity_, dispatcher_.vacant(), inventory_, lending_, dispatcher_};
+  }
+  batch_gate& on_batch() noexcept { return waiter_events_.batches(); }
 
   // What the runtime must act on, and may ask.
 
@@ -85,9 +91,12 @@ class state_machine {
   }
 
   /// Sweeps now. Until `end_maintenance`, even a pool without workers may queue background jobs.
-  /// `warm_up` names the subpool that it fills.
-  void begin_maintenance(subpool* warming_up, ticks now) noexcept {
-    if (warming_up) ++warming_up->supply.warm_ups;
+  /// `warm_up` names the subpool that it fills, and the number of objects that it wants.
+  void begin_maintenance(subpool* warming_up, ticks now, std::size_t count = 1) noexcept {
+    if (warming_up) {
+      supply_state& supply = warming_up->supply;
+      supply.warm_up_count = (std::max)(supply.warm_ups++ > 0 ? supply.warm_up_count : 0, count);
+    }
     mode_.begin_maintenance();
     schedule_.force_sweep(now);
     on_timer(now);
@@ -114,6 +123,7 @@ class state_machine {
   }
 
   LENDPOOL_COLD void invalidate_all(destroy_reason why, ticks now) noexcept {
+    for (slot& s : dispatcher_.vacant().taken()) inventory_.invalidate(s, why);
     for (subpool& p : subpools_) inventory_.invalidate_objects(p, nullptr, why, now);
     inventory_.invalidate_jobs(nullptr, why);
     for (subpool& p : subpools_) dispatcher_.dispatch(p, now);
@@ -125,6 +135,18 @@ class state_machine {
       if (s.origin == &o) capacity_.leave_behind(s);
     }
     dispatcher_.dispatch(*o.subpool, now);
+  }
+
+  /// Retires the objects that are idle, or in their upkeep. Returns how many there were.
+  LENDPOOL_COLD std::size_t clear_idle(subpool& p, ticks now) noexcept {
+    inventory_.recall(p, now);
+    std::size_t cleared = 0;
+    for (slot& s : p.slots.idle()) {
+      cleared += s.is.invalidated ? 0 : 1;
+      inventory_.invalidate(s, destroy_reason::invalidated);
+    }
+    dispatcher_.dispatch(p, now);
+    return cleared;
   }
 
   /// Makes the subpool's counts of idle and leased slots exact. A dispatch must follow.
@@ -172,8 +194,8 @@ class state_machine {
   job_starter starter_{rules_, status_, mode_, capacity_, jobs_, schedule_, notifier_, health_};
   lending lending_{rules_, status_, capacity_, schedule_, notifier_, inventory_, starter_};
   supplier supplier_{rules_, mode_, capacity_, notifier_, inventory_, starter_};
-  detail::dispatcher dispatcher_{rules_,   status_,  capacity_, jobs_,   inventory_,
-                                 starter_, lending_, supplier_, effects_};
+  detail::dispatcher dispatcher_{rules_,   status_,  capacity_, jobs_,     inventory_,
+                                 starter_, lending_, supplier_, notifier_, effects_};
   detail::sweeper sweeper_{rules_,    status_,    subpools_, capacity_,   jobs_,
                            schedule_, inventory_, starter_,  dispatcher_, effects_};
   loan_events loan_events_{notifier_, health_, inventory_, lending_, dispatcher_};

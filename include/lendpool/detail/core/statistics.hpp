@@ -33,7 +33,7 @@ LENDPOOL_NOINLINE inline void add_stats_of(const subpool& p, const state_machine
   into.creating += p.slots.count(slot_state::creating);
   into.probing += p.slots.under_test();
   into.destroying += p.slots.count(slot_state::destroying);
-  into.waiting += p.waiters.size() + p.jobs.run_by_waiters;
+  into.waiting += p.waiters.size() + p.jobs.run_by_waiters + p.batches.waiting;
   into.stuck += p.jobs.stuck;
   into.min_idle += p.limits.min_idle;
   into.backend_failing = into.backend_failing || core.capacity().is_failing(p);
@@ -51,6 +51,7 @@ inline pool_stats empty_stats(const state_machine& core) noexcept {
 
 inline pool_stats stats_of(const state_machine& core) noexcept {
   pool_stats all = empty_stats(core);
+  all.peak_size = core.capacity().peak_size();
   for (const subpool& p : core.subpools()) add_stats_of(p, core, all);
   return all;
 }
@@ -59,15 +60,19 @@ inline pool_stats stats_of(const state_machine& core) noexcept {
 inline pool_stats stats_of(const subpool& p, const state_machine& core) noexcept {
   pool_stats one = empty_stats(core);
   one.max_size = (std::min)(one.max_size, p.limits.max_size);
-  one.max_idle = (std::min)(one.max_idle, p.limits.max_idle);
+  one.max_idle = core.capacity().max_idle_of(p);
+  one.peak_size = p.slots.peak_size();
   add_stats_of(p, core, one);
   return one;
 }
 
-/// Whether `warm_up` has nothing left to wait for.
-inline bool is_warm(const subpool& p, const state_machine& core) noexcept {
+/// Whether a `warm_up` for `count` objects has nothing left to wait for.
+inline bool is_warm(const subpool& p, const state_machine& core, std::size_t count = 1) noexcept {
   const bool cannot_grow = core.capacity().is_full(p) && p.slots.objects() == p.slots.size();
-  return p.slots.objects() > 0 && (p.spare() >= p.limits.min_idle || cannot_grow);
+  const bool has_enough =
+      p.spare() >= p.limits.min_idle &&
+      p.slots.objects() >= warm_up_target(count, core.capacity().max_idle_of(p));
+  return p.slots.objects() > 0 && (has_enough || cannot_grow);
 }
 
 }  // namespace lendpool::detail

@@ -33,6 +33,15 @@ struct job_counts {
   std::size_t stuck = 0;
 };
 
+/// A subpool's calls of `acquire_many`. Only `batch_gate` changes these.
+struct batch_counts {
+  std::size_t waiting = 0;
+  /// The objects that its admitted batches want.
+  std::size_t claimed = 0;
+  /// Its first waiting batch does not fit, so the later ones must wait too.
+  bool held_up = false;
+};
+
 /// What a subpool remembers about its need for more objects.
 struct supply_state {
   detail::growth growth;
@@ -40,6 +49,8 @@ struct supply_state {
   std::size_t warm_ups = 0;
   /// The deadline of the latest of them.
   ticks warm_up_deadline = forever;
+  /// The most objects that one of them has asked for.
+  std::size_t warm_up_count = 0;
   /// Objects made, less those that failed their very first check.
   std::uint64_t objects_made = 0;
   std::size_t failed_probes_in_a_row = 0;
@@ -119,6 +130,7 @@ struct subpool {
   /// Null unless the pool has several endpoints.
   detail::router* router = nullptr;
   job_counts jobs;
+  batch_counts batches;
   supply_state supply;
   /// `home` alone, unless there is a router.
   list<origin> origins;
@@ -132,5 +144,18 @@ struct subpool {
 };
 
 inline subpool& subpool_of(const slot& s) noexcept { return *s.origin->subpool; }
+
+/// The waiter has an answer. If it must ask again, its further time is added to the same wait.
+inline void count_wait(waiter& w, ticks now) noexcept {
+  if (!w.has_waited) return;
+  pool_counters& c = w.subpool->counters;
+  if (w.counted_until == long_ago) {
+    ++c.waits;
+    w.counted_until = w.since;
+  }
+  if (now <= w.counted_until) return;
+  c.wait_time = to_duration(after(c.wait_time.nanoseconds(), now - w.counted_until));
+  w.counted_until = now;
+}
 
 }  // namespace lendpool::detail

@@ -83,7 +83,7 @@ class supplier {
     while (p.jobs.expected_probes < wanted && idle_in(p) > 0 && !p.waiters.empty()) {
       const bool too_many = at_risk > 0 && at_risk + p.jobs.expected_probes >= hooks_at_risk;
       if ((p.jobs.canaries > 0 || too_many) && !is_pressed(p, now)) return;
-      slot& s = p.slots.take_chosen();
+      slot& s = p.slots.take_chosen(p.waiters.preference_at(p.jobs.expected_probes));
       if (inventory_.retire_if_expired(s, now + rules_.clock_lag)) continue;
       starter_.start_test(s, slot_state::probing, now);
     }
@@ -117,7 +117,10 @@ class supplier {
     }
     const bool warming_up = p.supply.warm_ups > 0;
     std::size_t missing = surplus(p.limits.min_idle, p.spare());
-    if (warming_up && p.slots.objects() == 0) missing = std::max<std::size_t>(missing, 1);
+    if (warming_up) {
+      const std::size_t target = warm_up_target(p.supply.warm_up_count, capacity_.max_idle_of(p));
+      missing = (std::max)(missing, surplus(target, p.slots.objects()));
+    }
     if (missing == 0) p.supply.refilling = false;
     if (!starter_.may_start_background_job()) return for_waiters;
     return creates_in_flight(for_waiters, missing, p.supply.refilling || warming_up);

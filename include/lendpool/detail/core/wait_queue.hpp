@@ -31,6 +31,13 @@ class wait_queue {
     return hold_until_ = earliest;
   }
 
+  /// The preference of the waiter at this place in line, or null.
+  const void* preference_at(std::size_t place) const noexcept {
+    const waiter* w = line_.front();
+    while (w && place-- > 0) w = line_.next(*w);
+    return w ? w->preference : nullptr;
+  }
+
   waiter* oldest_asleep() const noexcept {
     if (asleep_ == 0) return nullptr;
     waiter* w = line_.front();

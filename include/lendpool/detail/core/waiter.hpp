@@ -38,6 +38,8 @@ struct waiter {
   detail::subpool* subpool = nullptr;
   slot* given = nullptr;
   waiter* next_signal = nullptr;
+  /// Points to the storage's `preference_type`, if the caller has a preference.
+  const void* preference = nullptr;
   /// Its place in line. It keeps that place if an object that it was given fails its check.
   std::uint64_t ticket = 0;
   /// When its call began.
@@ -47,10 +49,14 @@ struct waiter {
   ticks hold_until = forever;
   /// When it must wake to dispatch, in a pool that has no timer thread.
   ticks alarm = forever;
+  /// The statistics have its wait up to this time.
+  ticks counted_until = long_ago;
   errc reason{};
   waiter_state state = waiter_state::outside;
   /// It has no thread. So the core keeps its deadline, and its signal calls the user's executor.
   bool is_async = false;
+  /// It goes ahead of all waiters that are not urgent.
+  bool urgent = false;
   /// Nobody may overtake it.
   bool strict_order = false;
   /// Its deadline had not passed when its call began.
@@ -61,6 +67,10 @@ struct waiter {
   bool in_request = false;
   /// It has run a create or a probe itself.
   bool ran_job = false;
+  /// It found nothing to take, and had time to wait.
+  bool has_waited = false;
+  /// The slot that it was granted is vacant. If that is null, memory has run out.
+  bool must_create = false;
   bool cancelled = false;
   bool timed_out = false;
   /// A signal is on its way, or has come and has not been handled.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "batch_gate.hpp"
 #include "dispatcher.hpp"
 
 namespace lendpool::detail {
@@ -20,7 +21,11 @@ class waiter_events {
         notifier_(waiters),
         inventory_(objects),
         lending_(loans),
-        dispatcher_(next) {}
+        dispatcher_(next),
+        batches_(rules, slots) {}
+
+  /// Where calls of `acquire_many` wait before they ask for their first object.
+  batch_gate& batches() noexcept { return batches_; }
 
   /// Grants the waiter an object, gives it a job, fails it, or puts it to sleep.
   LENDPOOL_COLD void request(waiter& w, ticks now) noexcept {
@@ -29,8 +34,8 @@ class waiter_events {
     subpool& p = *w.subpool;
     const bool newcomer = w.ticket == 0;
     if (newcomer) {
-      w.ticket = ++last_ticket_;
-      w.strict_order = w.is_async || rules_.strict_order;
+      w.ticket = ++last_ticket_ + (w.urgent ? 0 : ordinary_tickets);
+      w.strict_order = w.is_async || w.urgent || rules_.strict_order;
       w.hold_until = end_of_slack(w);
     }
     w.alarm = forever;
@@ -40,7 +45,7 @@ class waiter_events {
     }
 
     const bool too_late = w.can_wait && now >= w.deadline && w.state == waiter_state::outside;
-    if (too_late || !lending_.lend_to_caller(p, &w, w.accepts_stale, now)) {
+    if (too_late || !lending_.lend_to_caller(p, &w, w.accepts_stale, w.preference, now)) {
       enqueue(w, newcomer, now);
     }
     if ((w.queued() || w.state == waiter_state::outside) && now >= w.deadline) {
@@ -120,14 +125,19 @@ class waiter_events {
     inventory_.recall(p, now);
     p.waiters.set_state(w, waiter_state::asleep);
     p.wakes.note_sleep(now);
+    w.has_waited = w.can_wait;
     w.in_request = true;
     dispatcher_.dispatch(p, now);
     w.in_request = false;
     if (newcomer && w.queued() && !dispatcher_.accept_waiter(w)) {
       mark_woken(w);
+      w.has_waited = false;
       notifier_.fail(w, errc::queue_full);
     }
   }
+
+  /// The line is in the order of tickets, and those of urgent waiters are below this.
+  static constexpr std::uint64_t ordinary_tickets = std::uint64_t{1} << 63;
 
   const pool_rules& rules_;
   const pool_status& status_;
@@ -137,6 +147,7 @@ class waiter_events {
   inventory& inventory_;
   lending& lending_;
   dispatcher& dispatcher_;
+  batch_gate batches_;
   std::uint64_t last_ticket_ = 0;
 };
 

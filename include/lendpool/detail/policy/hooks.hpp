@@ -28,6 +28,8 @@
     auto operator()(P& policy, Args&... args) const -> decltype(policy.NAME(args...)) { \
       return policy.NAME(args...);                                                      \
     }                                                                                   \
+    template <class Signature, class P>                                                 \
+    static auto select() -> decltype(Signature::match(&P::NAME));                       \
   };
 
 namespace lendpool::detail {
@@ -41,6 +43,8 @@ struct call_hook {
   auto operator()(const P& policy, Args&... args) const -> decltype(policy(args...)) {
     return policy(args...);
   }
+  template <class Signature, class P>
+  static auto select() -> decltype(Signature::match(&P::operator()));
 };
 
 template <class Hook, class P, class... Args>
@@ -72,6 +76,37 @@ bool > ;
 template <class Hook, class P, class... Args>
 concept returns_void_or_bool =
     returns_bool<Hook, P, Args...> || std::is_void_v<hook_result<Hook, P, Args...>>;
+
+/// `match` accepts a function, or a member of `P`, whose parameters are exactly `Parameters`. It
+/// also picks such a function out of overloads and templates.
+template <class R, class P, class... Parameters>
+struct signature {
+  static void match(R (*)(Parameters...));
+  static void match(R (P::*)(Parameters...));
+  static void match(R (P::*)(Parameters...) const);
+};
+
+template <class Hook, class P, class R, class... Parameters>
+concept has_signature =
+    (std::is_pointer_v<P> && std::is_convertible_v<P, R (*)(Parameters...)>) || requires {
+  Hook::template select<signature<R, P, Parameters...>, P>();
+};
+
+/// A copy of such a class refers to the same thing as the original: a smart pointer or a span.
+template <class T>
+concept is_handle = requires {
+  typename T::element_type;
+}
+|| requires(const T& handle) {
+  requires !std::is_const_v<std::remove_pointer_t<decltype(handle.operator->())>>;
+};
+
+/// The hook would work on a copy, and leave the pooled object as it was.
+template <class Hook, class P, class T>
+concept gets_a_copy = std::is_class_v<T> && !is_handle<T> && has_hook<Hook, P, T> &&
+                      (has_signature<Hook, P, hook_result<Hook, P, T>, T> ||
+                       has_signature<Hook, P, hook_result<Hook, P, T>, T, const context&> ||
+                       has_signature<Hook, P, hook_result<Hook, P, T>, T, context>);
 
 /// A `lendpool::future`, which the pool's own headers do not include.
 template <class R>

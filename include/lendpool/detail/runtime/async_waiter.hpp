@@ -18,8 +18,9 @@ class async_waiter : public waiter {
   void prepare(const acquire_request& request) {
     site_ = request.site;
     set_deadline(runtime_, *this, request);
-    if (request.stop && request.stop->stop_possible()) {
-      on_stop_ = std::make_unique<std::stop_callback<canceller>>(*request.stop, canceller{this});
+    if (request.terms.stop && request.terms.stop->stop_possible()) {
+      on_stop_ =
+          std::make_unique<std::stop_callback<canceller>>(*request.terms.stop, canceller{this});
     }
   }
 
@@ -133,6 +134,7 @@ class async_waiter : public waiter {
     if (state == waiter_state::outside || state == waiter_state::woken) {
       lock.core().on_waiter().request(*this, runtime_.now());
     }
+    preference = nullptr;  // It lives only as long as the call that began this acquire.
     // Even if no timer has moved, the executor must make sure that a thread keeps the deadline.
     if (state == waiter_state::asleep) lock.core().effects().note_change();
     return state != waiter_state::asleep && !signalled;

@@ -21,14 +21,18 @@ class blocking_wait final : waiter {
 
   /// Returns a slot that has passed the borrower's hooks. Null means that `error` is set.
   slot* run(maybe_error& error) noexcept {
-    const std::stop_callback on_stop{request_.stop ? *request_.stop : std::stop_token{},
+    const std::stop_callback on_stop{request_.terms.stop ? *request_.terms.stop : std::stop_token{},
                                      [this] { cancel_wait(runtime_, *this); }};
     for (await_answer(); state == waiter_state::granted; await_answer()) {
-      if (accept_grant(runtime_, *this, request_.site)) return given;
+      if (must_create || accept_grant(runtime_, *this, request_.site)) return given;
     }
     error = accept_failure(runtime_, *this, request_.site);
     return nullptr;
   }
+
+  /// Whether `run` gave a vacant slot instead, or null for want of memory. The caller must fill it.
+  bool got_vacancy() const noexcept { return must_create; }
+  time_limit remaining() const noexcept { return remaining_limit(runtime_, *this, request_.limit); }
 
  private:
   void signal() noexcept override { clock_.wake(wakeup_); }
@@ -41,7 +45,8 @@ class blocking_wait final : waiter {
         lock.core().on_waiter().request(*this, runtime_.now());
       }
       if ((state == waiter_state::asleep || signalled) && sleep(lock)) return;
-      if (state == waiter_state::working) runtime_.runner.run(lock, *given, this, request_.stop);
+      if (state == waiter_state::working)
+        runtime_.runner.run(lock, *given, this, request_.terms.stop);
       if (runtime_.executor->run_urgent_work(lock) && timed_out && !can_wait) {
         // The slot that this caller lacked had only to be freed, and now it is.
         state = waiter_state::outside;

@@ -17,10 +17,10 @@ LENDPOOL_COLD inline void apply_settings(runtime& rt) noexcept {
     only->limits = {.min_idle = rt.settings.current().min_idle,
                     .max_idle = rt.settings.current().max_idle};
   }
-  core.configure(rt.settings.publish({.observer = rt.reports.observes_loans(),
-                                      .meter = rt.reports.is_metering(),
-                                      .sweeps = rt.executor->is_autonomous()}),
-                 rt.now());
+  const pool_rules rules = rt.settings.publish({.observer = rt.reports.observes_loans(),
+                                                .meter = rt.reports.is_metering(),
+                                                .sweeps = rt.executor->is_autonomous()});
+  core.configure(rules, rt.now());
 }
 
 /// Calls `change(state_machine&)` under the lock and then reports `kind`, unless the pool is
@@ -75,13 +75,13 @@ LENDPOOL_NOINLINE inline void maintain(runtime& rt) noexcept {
 
 /// Returns when the subpool is warm, or else why it is not.
 inline std::optional<errc> wait_until_warm(runtime& rt, pool_lock& lock, subpool& p,
-                                           std::uint64_t earlier_failures,
+                                           std::size_t count, std::uint64_t earlier_failures,
                                            ticks deadline) noexcept {
   state_machine& core = lock.core();
   for (;;) {
     core.dispatcher().dispatch(p, rt.now());
     if (core.status().closed) return errc::closed;
-    if (is_warm(p, core)) return std::nullopt;
+    if (is_warm(p, core, count)) return std::nullopt;
     if (p.counters.create_failures != earlier_failures && p.has_failed_for_now()) {
       return errc::backend_failing;
     }
@@ -97,19 +97,28 @@ inline std::optional<errc> wait_until_warm(runtime& rt, pool_lock& lock, subpool
   }
 }
 
-LENDPOOL_NOINLINE inline maybe_error warm_up(runtime& rt, subpool& p, duration timeout) noexcept {
+LENDPOOL_NOINLINE inline maybe_error warm_up(runtime& rt, subpool& p, std::size_t count,
+                                             duration timeout) noexcept {
   const auto alive = new_reference(rt.state.owner());
   pool_lock lock{rt.state};
   const ticks started = rt.now();
   const std::uint64_t failures = p.counters.create_failures;
   const ticks deadline = p.supply.warm_up_deadline = after(started, timeout.nanoseconds());
-  lock.core().begin_maintenance(&p, started);
-  const std::optional<errc> reason = wait_until_warm(rt, lock, p, failures, deadline);
+  lock.core().begin_maintenance(&p, started, count);
+  const std::optional<errc> reason = wait_until_warm(rt, lock, p, count, failures, deadline);
   lock.core().end_maintenance(&p);
   maybe_error error;
   if (reason) error = describe_failure(rt, lock, p, *reason, started, rt.now());
   run_background_work(rt, lock);
   return error;
+}
+
+LENDPOOL_NOINLINE inline std::size_t clear_idle(runtime& rt) noexcept {
+  std::size_t cleared = 0;
+  rt.state.enter([&](pool_lock& lock) {
+    for (subpool& p : lock.core().subpools()) cleared += lock.core().clear_idle(p, rt.now());
+  });
+  return cleared;
 }
 
 /// Calls `visit(holder)` under the lock, for each lease.

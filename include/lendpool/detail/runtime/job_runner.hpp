@@ -240,7 +240,7 @@ class job_runner {
     }
     hooks_.destruct(s);
     reporter_.report({.kind = event_kind::destroyed,
-                      .elapsed = to_duration(j.started - s.created_at),
+                      .elapsed = settings_.age_of(s, j.started),
                       .reason = reason},
                      s.origin);
     lock.lock();

@@ -1,8 +1,10 @@
 // A pool's current settings, and the rules for the core that follow from them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "../../clock.hpp"
@@ -13,14 +15,21 @@
 
 namespace lendpool::detail {
 
+class pool_executor;
+struct runtime;
+using executor_maker = std::unique_ptr<pool_executor> (*)(runtime&);
+
 /// What the runtime needs to know about the policies.
 struct policy_traits {
   cell_layout layout;
+  executor_maker make_executor;
+  detail::creation creation;
   timed_eviction limits;
   duration inspect_every;
   /// Zero unless the storage has a `fixed_capacity`.
   std::size_t fixed_capacity;
   bool caches;
+  bool single_thread;
   bool keyed;
   bool probes;
   bool inspects;
@@ -38,7 +47,11 @@ class live_settings {
       : clock_(initial.clock.get()),
         traits_(traits),
         options_(std::move(initial)),
-        limits_(traits.limits) {
+        limits_(traits.limits),
+        wanted_min_idle_(options_.min_idle) {
+    if (traits.creation != creation::by_jobs && !clock_.is_custom() && !options_.observer) {
+      clock_started_at_.store(forever, std::memory_order_relaxed);
+    }
     validate(options_);
     lendpool::validate(limits_);
     require(traits.inspect_every > duration{}, "sweep_every",
@@ -53,7 +66,17 @@ class live_settings {
 
   const policy_traits& traits() const noexcept { return traits_; }
   timebase clock() const noexcept { return clock_; }
-  LENDPOOL_NOINLINE ticks now() const noexcept { return clock_.now(); }
+  /// In a pool whose callers make the objects, the time is zero until something needs the clock.
+  LENDPOOL_NOINLINE ticks now() const noexcept { return clock_runs() ? clock_.now() : 0; }
+  /// From here on, `now` reads the clock.
+  void start_clock() const noexcept {
+    if (!clock_runs()) clock_started_at_.store(clock_.now(), std::memory_order_relaxed);
+  }
+  /// It leaves out the time before the clock was started.
+  duration age_of(const slot& s, ticks now) const noexcept {
+    const ticks from = (std::max)(s.created_at, clock_started_at_.load(std::memory_order_relaxed));
+    return to_duration(now > from ? now - from : 0);
+  }
   /// The time for loans. It may be behind by the rules' `clock_lag`.
   LENDPOOL_INLINE ticks coarse_time() const noexcept {
     return rarely(exact_clock_.load(std::memory_order_relaxed)) ? now() : coarse_now();
@@ -70,6 +93,10 @@ class live_settings {
     lendpool::validate(o);
     require(!traits_.keyed || o.min_idle == 0, "min_idle",
             "has no meaning for all keys: use per_key::min_idle");
+    require(traits_.creation == creation::by_jobs || o.min_idle == 0, "min_idle",
+            "has no meaning in a pool whose callers make the objects: use warm_up");
+    require(!traits_.single_thread || o.threading == threading::none, "threading",
+            "must be none for single_thread_storage");
     require(traits_.fixed_capacity == 0 || o.max_size <= traits_.fixed_capacity, "max_size",
             "must not exceed the storage's fixed_capacity, the N of fixed_storage<N>");
   }
@@ -98,12 +125,14 @@ class live_settings {
     }
     options_.fail_fast = o.fail_fast;
     options_.fairness = o.fairness;
+    wanted_min_idle_ = o.min_idle;
   }
   void set(const timed_eviction& limits) noexcept { limits_ = limits; }
   /// Throws `options_error`, and changes nothing, if the size is bad.
   void set_max_size(std::size_t max_size) {
-    validate({.max_size = max_size, .min_idle = options_.min_idle});
+    validate({.max_size = max_size, .threading = options_.threading});
     options_.max_size = max_size;
+    options_.min_idle = (std::min)(wanted_min_idle_, max_size);
   }
 
   /// Who wants to know the length of loans.
@@ -121,8 +150,9 @@ class live_settings {
     r.samples_loans = watchers.observer || watchers.meter || times_returns;
 
     // The coarse clock serves only limits that are far longer than its lag.
-    const ticks lag = coarse_lag();
-    bool exact = clock_.is_custom() || watchers.observer;
+    if (r.samples_loans || r.has_time_limit()) start_clock();
+    const ticks lag = clock_runs() ? coarse_lag() : 0;
+    bool exact = clock_.is_custom() || watchers.observer || !clock_runs();
     for (const ticks limit : {r.probe_after, r.keep_alive, r.leak_after, r.idle_timeout,
                               r.max_lifetime, r.hook_timeout, r.inspect_every}) {
       exact = exact || (limit > 0 && limit < 25 * lag);
@@ -138,6 +168,10 @@ class live_settings {
   }
 
  private:
+  bool clock_runs() const noexcept {
+    return clock_started_at_.load(std::memory_order_relaxed) != forever;
+  }
+
   pool_rules plain_rules() const noexcept {
     const options& o = options_;
     return {.max_size = o.max_size,
@@ -154,7 +188,9 @@ class live_settings {
             .idle_timeout = limits_.idle_timeout.nanoseconds(),
             .max_lifetime = limits_.max_lifetime.nanoseconds(),
             .inspect_every = traits_.inspect_every.nanoseconds(),
+            .creation = traits_.creation,
             .caches = traits_.caches,
+            .single_thread = traits_.single_thread,
             .probes = traits_.probes,
             .inspects = traits_.inspects,
             .fail_fast = o.fail_fast,
@@ -166,10 +202,14 @@ class live_settings {
   atomic<std::uint64_t> max_uses_{UINT64_MAX};
   atomic<ticks> acquire_timeout_{0};
   atomic<ticks> hook_timeout_{0};
+  /// `forever` until the clock is needed.
+  mutable atomic<ticks> clock_started_at_{long_ago};
   const timebase clock_;
   const policy_traits traits_;
   options options_;
   timed_eviction limits_;
+  /// `min_idle` as it was set. A `resize` below it lowers the option only for as long as it lasts.
+  std::size_t wanted_min_idle_;
 };
 
 }  // namespace lendpool::detail

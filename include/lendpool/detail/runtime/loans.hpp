@@ -7,6 +7,7 @@
 #include <exception>
 #include <stop_token>
 
+#include "../cache/shard_entry.hpp"
 #include "runtime.hpp"
 
 namespace lendpool::detail {
@@ -24,8 +25,9 @@ LENDPOOL_NOINLINE inline void return_unused(runtime& rt, slot& s) noexcept {
 
 /// The hit. A cached slot was fit to lend when it was cached, and whatever changes that recalls it.
 /// So only time and use can have made it unfit.
-LENDPOOL_INLINE slot* take_cached(runtime& rt, subpool& p) noexcept {
-  slot* s = p.cache.pop();
+template <class Entry = shared_entry>
+LENDPOOL_INLINE slot* take_cached(runtime& rt, subpool& p, Entry&& entry = {}) noexcept {
+  slot* s = entry.pop(p.cache);
   if (rarely(!s)) return nullptr;
   // An object's last loan is made under the lock, so that its return retires it.
   if (usually(s->uses.get() + 1 < rt.settings.max_uses())) {
@@ -40,9 +42,11 @@ LENDPOOL_INLINE slot* take_cached(runtime& rt, subpool& p) noexcept {
 }
 
 /// Takes an idle object under the lock. Returns null if the caller would have to wait.
-LENDPOOL_FLAT inline slot* take_idle(runtime& rt, subpool& p, bool accepts_stale) noexcept {
+LENDPOOL_FLAT inline slot* take_idle(runtime& rt, subpool& p, bool accepts_stale,
+                                     const void* preference = nullptr) noexcept {
   const pool_lock lock{rt.state};
-  return lock.core().on_loan().take(p, accepts_stale, time_for_loan(rt, lock.core(), p));
+  return lock.core().on_loan().take(p, accepts_stale, time_for_loan(rt, lock.core(), p),
+                                    preference);
 }
 
 LENDPOOL_NOINLINE inline void begin_sample(runtime& rt, slot& s, ticks waited) noexcept {
@@ -119,7 +123,12 @@ LENDPOOL_COLD inline void reject(runtime& rt, slot& s, const char* hook,
   maybe_error failure = hook_failure(hook, thrown);
   rt.reports.report({.kind = event_kind::hook_failed, .error = &*failure, .hook = hook}, s.origin);
   pool_lock lock{rt.state};
-  lock.core().on_loan().check_failed(s, failure, w, rt.now());
+  if (rt.settings.traits().creation == creation::by_jobs) {
+    lock.core().on_loan().check_failed(s, failure, w, rt.now());
+  } else {
+    // There is no backend to blame, or to back off from.
+    lock.core().on_loan().discard(s, destroy_reason::check_failed, w, rt.now());
+  }
   destroy_if_closed(rt, lock, s);
 }
 

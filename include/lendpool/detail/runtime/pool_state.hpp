@@ -22,6 +22,13 @@ class pool_state {
 
   void set_executor(pool_executor& executor) noexcept { executor_ = &executor; }
 
+  /// For a pool that one thread uses: locking does nothing. The lock must not be held.
+  void confine_to_one_thread() noexcept { shared_ = false; }
+  /// Ends that, because a registry or a stop token may bring in another thread.
+  void share() noexcept {
+    if (!shared_) shared_ = true;
+  }
+
   /// Whoever unlocks, and may outlast both the pool and its last object, holds a reference to this.
   ref_counted& owner() const noexcept { return owner_; }
 
@@ -84,7 +91,11 @@ class pool_state {
     signal_all(first);
   }
 
+  LENDPOOL_INLINE void lock() noexcept {
+    if (usually(shared_)) mutex_.lock();
+  }
   LENDPOOL_INLINE void unlock() noexcept {
+    if (rarely(!shared_)) return core_.capacity().size() > 0 ? forks_.start() : void();
     if (rarely(mutex_.blocks_forks())) prepare_for_forks();
     mutex_.unlock();
   }
@@ -118,6 +129,8 @@ class pool_state {
   ref_counted& owner_;
   const timebase clock_;
   pool_executor* executor_ = nullptr;
+  /// Only the pool's one thread ever changes this.
+  bool shared_ = true;
 
   /// Guards the rest. It is never held while a hook runs.
   alignas(cache_line) fork_blocking_mutex<adaptive_mutex> mutex_;
@@ -133,7 +146,7 @@ class pool_lock {
  public:
   LENDPOOL_INLINE explicit pool_lock(pool_state& state) noexcept : state_(state) {
     LENDPOOL_ASSERT(!state.forked(), "the child of a fork leaves its parent's pool alone");
-    state_.mutex_.lock();
+    state_.lock();
   }
   pool_lock(pool_state& state, std::adopt_lock_t /*locked*/) noexcept : state_(state) {}
   pool_lock(const pool_lock&) = delete;
@@ -156,7 +169,7 @@ class pool_lock {
   }
   LENDPOOL_NOINLINE void lock() noexcept {
     LENDPOOL_ASSERT(!locked_, "the lock is not held");
-    state_.mutex_.lock();
+    state_.lock();
     locked_ = true;
   }
 

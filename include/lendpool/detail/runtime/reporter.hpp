@@ -62,7 +62,7 @@ class reporter {
 
  private:
   LENDPOOL_COLD void log(const event& e) noexcept {
-    if (log_.admit(settings_.now())) thrown_by([&] { log_.write(to_string(e)); });
+    if (log_.admit(settings_.clock().now())) thrown_by([&] { log_.write(to_string(e)); });
   }
 
   const live_settings& settings_;

@@ -23,12 +23,24 @@ struct runtime {
         state(owner, lends, traits.layout, settings.current().threading, settings.clock(), seed()),
         runner(state, settings, reports, hooks),
         background(settings, reports, runner),
-        executor(make_executor()) {
+        executor(traits.make_executor(*this)) {
     state.set_executor(*executor);
+    if (traits.single_thread) state.confine_to_one_thread();
     if (traits.asynchronous) require_workers();
     if (traits.fixed_capacity > 0 && !state.core().preallocate(traits.fixed_capacity)) {
       raise(std::bad_alloc{});
     }
+  }
+
+  // The two values of `policy_traits::make_executor`.
+
+  static std::unique_ptr<pool_executor> executor_on_callers(runtime& rt) {
+    return std::make_unique<caller_executor>(rt.runner, rt.background);
+  }
+  static std::unique_ptr<pool_executor> executor_for_options(runtime& rt) {
+    if (rt.settings.current().threading == threading::none) return executor_on_callers(rt);
+    return std::make_unique<worker_executor>(rt.state, rt.settings.current().clock, rt.runner,
+                                             rt.background);
   }
 
   void require_workers() const {
@@ -51,13 +63,6 @@ struct runtime {
   std::uint64_t seed() const noexcept {
     const auto time = static_cast<std::uint64_t>(now());
     return settings.current().clock ? time : time ^ reinterpret_cast<std::uintptr_t>(this);
-  }
-
-  std::unique_ptr<pool_executor> make_executor() {
-    if (settings.current().threading == threading::none) {
-      return std::make_unique<caller_executor>(runner, background);
-    }
-    return std::make_unique<worker_executor>(state, settings.current().clock, runner, background);
   }
 };
 

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <memory>
+#include <stop_token>
+#include <vector>
 
 #include "control.hpp"
 
@@ -20,9 +22,24 @@ LENDPOOL_NOINLINE inline void close_pool(runtime& rt) noexcept {
   });
 }
 
+/// Fires the stop token of every lease of a closed pool, which has no cached slot.
+LENDPOOL_COLD inline void ask_borrowers_to_stop(runtime& rt) noexcept {
+  std::vector<std::stop_source> borrowers;
+  rt.state.enter([&](pool_lock& lock) {
+    for (const subpool& p : lock.core().subpools()) {
+      for (slot& s : p.slots.leased()) {
+        const std::stop_source source = loan_events::request_stop(s);
+        if (source.stop_possible()) thrown_by([&] { borrowers.push_back(source); });
+      }
+    }
+  });
+  for (std::stop_source& borrower : borrowers) borrower.request_stop();
+}
+
 /// Returns whether every object was destroyed in time.
 LENDPOOL_NOINLINE inline bool drain_pool(runtime& rt, duration timeout) noexcept {
   const auto alive = new_reference(rt.state.owner());
+  rt.settings.start_clock();
   const ticks deadline = after(rt.now(), timeout.nanoseconds());
   close_pool(rt);
   bool empty = true;
@@ -31,6 +48,7 @@ LENDPOOL_NOINLINE inline bool drain_pool(runtime& rt, duration timeout) noexcept
     }
     empty = lock.core().capacity().size() == 0;
   });
+  if (!empty) ask_borrowers_to_stop(rt);
   return empty;
 }
 

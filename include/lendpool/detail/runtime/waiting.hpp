@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <stop_token>
 
+#include "../../acquire_terms.hpp"
 #include "../../time_limit.hpp"
 #include "error_text.hpp"
 #include "loans.hpp"
@@ -13,14 +14,19 @@ namespace lendpool::detail {
 /// One call of an acquire form that has found no idle object.
 struct acquire_request {
   time_limit limit;
-  const std::stop_token* stop = nullptr;
+  call_terms terms{};
   source_location site{};
   /// When the call took an object that its hooks then rejected, if it did. Its time runs from then.
   ticks started = long_ago;
 };
 
+/// Also gives the waiter the call's other terms.
 LENDPOOL_NOINLINE inline void set_deadline(runtime& rt, waiter& w,
                                            const acquire_request& request) noexcept {
+  const auto [kind, amount] = parts_of(request.limit);
+  const bool may_sleep = kind == limit_kind::usual || kind == limit_kind::deadline || amount > 0;
+  if (may_sleep) rt.settings.start_clock();
+  if (request.terms.stop && request.terms.stop->stop_possible()) rt.state.share();
   w.since = rt.now();
   if (request.started != long_ago) {
     const pool_lock lock{rt.state};
@@ -28,7 +34,6 @@ LENDPOOL_NOINLINE inline void set_deadline(runtime& rt, waiter& w,
       w.since = (std::min)(w.since, request.started + lock.core().rules().clock_lag);
     }
   }
-  const auto [kind, amount] = parts_of(request.limit);
   if (kind == limit_kind::deadline) {
     w.deadline = rt.settings.clock().from_user(amount);
   } else {
@@ -36,6 +41,13 @@ LENDPOOL_NOINLINE inline void set_deadline(runtime& rt, waiter& w,
   }
   w.can_wait = w.deadline > w.since;
   w.accepts_stale = kind == limit_kind::no_wait;
+  w.urgent = request.terms.urgent;
+  w.preference = request.terms.preference;
+}
+
+/// The limit for a further acquire in the same call as `w`, which `limit` began.
+inline time_limit remaining_limit(const runtime& rt, const waiter& w, time_limit limit) noexcept {
+  return w.can_wait ? time_limit{rt.settings.clock().to_user(w.deadline)} : limit;
 }
 
 LENDPOOL_NOINLINE inline void cancel_wait(runtime& rt, waiter& w) noexcept {
@@ -60,7 +72,13 @@ LENDPOOL_NOINLINE inline acquire_error accept_failure(runtime& rt, waiter& w,
   pool_lock lock{rt.state};
   const ticks now = rt.now();
   waiter_events::count_failure(w);
-  acquire_error error = describe_failure(rt, lock, *w.subpool, w.reason, w.since, now);
+  count_wait(w, now);
+  // In these pools a miss is routine, and must not allocate for its text.
+  const policy_traits& traits = rt.settings.traits();
+  const bool is_routine = w.accepts_stale && w.reason == errc::exhausted &&
+                          (traits.single_thread || traits.creation != creation::by_jobs);
+  acquire_error error = is_routine ? acquire_error{w.reason}
+                                   : describe_failure(rt, lock, *w.subpool, w.reason, w.since, now);
   rt.executor->run_urgent_work(lock);
   lock.unlock();
   rt.reports.report({.kind = event_kind::acquire_failed,

@@ -1,0 +1,11 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libzstd libpng)
+
+add_executable(objects main.cpp)
+target_link_libraries(objects PRIVATE lendpool_strict PkgConfig::CODECS)
+if(LENDPOOL_BUILD_TESTS)
+  foreach(example IN ITEMS pipeline frames budget particles)
+    add_test(NAME example_${example} COMMAND objects ${example})
+    set_tests_properties(example_${example} PROPERTIES TIMEOUT 60)
+  endforeach()
+endif()

@@ -1,0 +1,83 @@
+// Events of callers that make an object themselves: taking a vacant slot, and filling it or not.
+#pragma once
+
+#include "dispatcher.hpp"
+
+namespace lendpool::detail {
+
+/// What a borrower does after a miss.
+enum class next_step { take_idle, create, wait };
+
+class vacancy_events {
+ public:
+  vacancy_events(const pool_rules& rules, const pool_status& status, capacity& slots,
+                 vacancies& vacant, inventory& objects, lending& loans, dispatcher& next) noexcept
+      : rules_(rules),
+        status_(status),
+        capacity_(slots),
+        vacancies_(vacant),
+        inventory_(objects),
+        lending_(loans),
+        dispatcher_(next) {}
+
+  /// An object may have come back since the miss, or a hook may have rejected only one of several.
+  next_step step_of_borrower(const subpool& p) const noexcept {
+    if (status_.closed || status_.suspended || !p.waiters.empty()) return next_step::wait;
+    if (p.slots.count(slot_state::idle) > 0) return next_step::take_idle;
+    const bool may_create = rules_.creation == creation::by_borrowers && !capacity_.is_full(p);
+    return may_create ? next_step::create : next_step::wait;
+  }
+  /// Whether the owner may make or give a spare object.
+  bool may_add(const subpool& p) const noexcept { return !status_.closed && !capacity_.is_full(p); }
+
+  /// The subpool must have room. Returns null if memory has run out.
+  slot* begin(subpool& p) noexcept { return vacancies_.take(p); }
+
+  /// The slot has its object. With `lend`, the caller wants it as a loan. Returns whether the
+  /// caller got it: the pool may have been closed, suspended, invalidated or resized meanwhile.
+  bool filled(slot& s, bool lend, ticks now) noexcept {
+    subpool& p = subpool_of(s);
+    count_object(s, now);
+    inventory_.grow_cache(p, now);
+    bool lent = false;
+    if (!lend || status_.suspended) {
+      inventory_.put(s, now);
+    } else if (!inventory_.retire_if_unfit(s, now)) {
+      lending_.lend_uncached(s, now);
+      lent = true;
+    }
+    dispatcher_.dispatch(p, now);
+    return lent;
+  }
+
+  /// With `has_object`, the object was made and then failed its first check.
+  LENDPOOL_COLD void failed(slot& s, bool has_object, ticks now) noexcept {
+    subpool& p = subpool_of(s);
+    if (has_object) {
+      count_object(s, now);
+      inventory_.retire(s, destroy_reason::check_failed);
+    } else {
+      vacancies_.end(s);
+      capacity_.free(s);
+    }
+    dispatcher_.dispatch(p, now);
+  }
+
+ private:
+  void count_object(slot& s, ticks now) noexcept {
+    vacancies_.end(s);
+    ++subpool_of(s).counters.created;
+    s.created_at = s.idle_since = now;
+    s.proven_at.set(now);
+  }
+
+  const pool_rules& rules_;
+  const pool_status& status_;
+  capacity& capacity_;
+  vacancies& vacancies_;
+  inventory& inventory_;
+  lending& lending_;
+  dispatcher& dispatcher_;
+};
+
+}  // namespace lendpool::detail

@@ -1,0 +1,197 @@
+// The steps by which a caller makes an object itself, in a vacant slot. They read no clock unless
+// the pool has started one. The caller does not hold the pool's lock.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+
+#include "blocking_wait.hpp"
+
+namespace lendpool::detail {
+
+/// Builds an object whose type the runtime does not know.
+class object_maker {
+ public:
+  /// Returns the failure, if there is one.
+  virtual maybe_error make_object(slot& s) noexcept = 0;
+
+ protected:
+  ~object_maker() = default;
+};
+
+/// The further steps of an acquire that run the user's hooks.
+class borrower_hooks : public object_maker {
+ public:
+  /// Runs `activate` and `check`, and returns the failure, if there is one.
+  virtual maybe_error check_new_object(slot& s) noexcept = 0;
+  /// Lends an idle object that passes those two, or returns null.
+  virtual slot* try_idle(subpool& p, const acquire_request& request) noexcept = 0;
+
+ protected:
+  ~borrower_hooks() = default;
+};
+
+/// One create. Its slot keeps the engine alive, even if a hook destroys the pool.
+class caller_create {
+ public:
+  /// A null `vacant` means that memory has run out.
+  caller_create(runtime& rt, subpool& p, slot* vacant) noexcept
+      : runtime_(rt), subpool_(p), slot_(vacant) {}
+
+  /// Makes an object for the acquire at `site`. Returns whether the caller has it on loan. If not,
+  /// and there is no `error` either, the pool has changed meanwhile and the caller must ask again.
+  bool make_and_lend(borrower_hooks& maker, const source_location& site,
+                     maybe_error& error) noexcept {
+    if (!make(maker, &site, error)) return false;
+    if (const maybe_error failure = maker.check_new_object(*slot_)) {
+      error = fail(*failure, true, &site);
+      return false;
+    }
+    if (!finish(true)) return false;
+    count_loan(runtime_, *slot_, site, 0);
+    return true;
+  }
+
+  /// Makes an object that stays idle.
+  maybe_error make_spare(object_maker& maker) noexcept {
+    maybe_error error;
+    if (make(maker, nullptr, error)) finish(false);
+    return error;
+  }
+
+ private:
+  // In these two, `site` is null unless the create is for an acquire.
+
+  bool make(object_maker& maker, const source_location* site, maybe_error& error) noexcept {
+    started_ = runtime_.reports.has_listener() ? runtime_.now() : 0;
+    const maybe_error failure =
+        slot_ ? maker.make_object(*slot_) : failure_of("a slot", "cannot be allocated");
+    if (failure) {
+      error = fail(*failure, false, site);
+    } else if (runtime_.reports.has_listener()) {
+      runtime_.reports.report({.kind = event_kind::created, .elapsed = elapsed()});
+    }
+    return !failure;
+  }
+
+  LENDPOOL_COLD acquire_error fail(const acquire_error& failure, bool has_object,
+                                   const source_location* site) noexcept {
+    acquire_error error = failure;
+    thrown_by([&] {
+      text t;
+      t.pool(runtime_.settings.current().name) << failure.what();
+      error = {errc::backend_failing, t.str(), failure.cause(), failure.kind()};
+    });
+    reporter& reports = runtime_.reports;
+    reports.report({.kind = event_kind::create_failed, .elapsed = elapsed(), .error = &failure});
+    if (site) {
+      reports.report({.kind = event_kind::acquire_failed,
+                      .elapsed = elapsed(),
+                      .error = &error,
+                      .where = *site});
+    }
+    const pool_lock lock{runtime_.state};
+    ++subpool_.counters.create_failures;
+    if (site) ++subpool_.counters.failed;
+    if (slot_) lock.core().on_vacancy().failed(*slot_, has_object, runtime_.now());
+    runtime_.state.note_progress();
+    return error;
+  }
+
+  bool finish(bool lend) noexcept {
+    const pool_lock lock{runtime_.state};
+    return lock.core().on_vacancy().filled(*slot_, lend, runtime_.now());
+  }
+
+  /// Zero if the create began before anybody listened.
+  duration elapsed() const noexcept {
+    return to_duration(started_ == 0 ? 0 : runtime_.now() - started_);
+  }
+
+  runtime& runtime_;
+  subpool& subpool_;
+  slot* const slot_;
+  ticks started_ = 0;
+};
+
+/// For an acquire that found nothing idle: makes an object if there is room, and otherwise waits
+/// for an object or for room. Null means that `error` is set.
+LENDPOOL_NOINLINE inline slot* create_or_wait(runtime& rt, subpool& p, borrower_hooks& hooks,
+                                              acquire_request request,
+                                              maybe_error& error) noexcept {
+  const auto alive = new_reference(rt.state.owner());
+  // No other thread could return an object.
+  if (rt.settings.traits().single_thread && parts_of(request.limit).kind != limit_kind::no_wait) {
+    request.limit = duration{};
+  }
+  for (;;) {
+    slot* s = nullptr;
+    next_step step = next_step::wait;
+    if (!request.terms.stop || !request.terms.stop->stop_requested()) {
+      const pool_lock lock{rt.state};
+      step = lock.core().on_vacancy().step_of_borrower(p);
+      if (step == next_step::create) s = lock.core().on_vacancy().begin(p);
+    }
+    if (step == next_step::take_idle) {
+      if ((s = hooks.try_idle(p, request))) return s;
+      continue;
+    }
+    if (step == next_step::wait) {
+      blocking_wait wait{rt, p, request};
+      s = wait.run(error);
+      if (!wait.got_vacancy()) return s;
+      request.limit = wait.remaining();
+    }
+    if (caller_create{rt, p, s}.make_and_lend(hooks, request.site, error)) return s;
+    if (error) return nullptr;
+  }
+}
+
+/// Makes one idle object, unless the pool has `enough` objects or is full. `made` says whether it
+/// did.
+LENDPOOL_NOINLINE inline maybe_error add_spare(runtime& rt, subpool& p, object_maker& maker,
+                                               std::size_t enough, bool& made) noexcept {
+  made = false;
+  if (rt.state.forked()) return fork_error(rt);
+  slot* s = nullptr;
+  {
+    const pool_lock lock{rt.state};
+    if (lock.core().status().closed) return describe_failure(rt, lock, p, errc::closed, 0, 0);
+    const std::size_t coming = p.slots.objects() + p.slots.count(slot_state::creating);
+    if (coming >= enough || !lock.core().on_vacancy().may_add(p)) return std::nullopt;
+    s = lock.core().on_vacancy().begin(p);
+  }
+  maybe_error error = caller_create{rt, p, s}.make_spare(maker);
+  made = !error;
+  return error;
+}
+
+/// Makes objects until there are `count`, as far as the limits allow. It begins no create once
+/// `timeout` has passed, nor while the pool is suspended.
+LENDPOOL_NOINLINE inline maybe_error warm_up_on_caller(runtime& rt, subpool& p, object_maker& maker,
+                                                       std::size_t count,
+                                                       duration timeout) noexcept {
+  const auto alive = new_reference(rt.state.owner());
+  if (timeout != never) rt.settings.start_clock();
+  const ticks started = rt.now();
+  const ticks deadline = after(started, timeout.nanoseconds());
+  maybe_error error;
+  // Other threads may discard objects as fast as they are made, so the creates are counted too.
+  bool made = true;
+  for (std::size_t creates = 0; made && creates < count; ++creates) {
+    std::size_t enough = count;
+    rt.state.enter([&](pool_lock& lock) {
+      const state_machine& core = lock.core();
+      enough = (std::min)({count, core.capacity().max_idle_of(p), core.capacity().limit_of(p)});
+      const bool too_late = creates > 0 && rt.now() > deadline;
+      if (p.slots.objects() < enough && (too_late || core.status().suspended)) {
+        error = describe_failure(rt, lock, p, errc::exhausted, started, rt.now());
+      }
+    });
+    if (error) break;
+    error = add_spare(rt, p, maker, enough, made);
+  }
+  return error;
+}
+
+}  // namespace lendpool::detail
