@@ -24,6 +24,7 @@ class chrono_source;
 class time_source {
  public:
   virtual ~time_source() = default;
+  /// The current time on this clock. It never goes back.
   virtual time_point now() const noexcept = 0;
 
  private:
@@ -34,11 +35,11 @@ class time_source {
 
   time_source() = default;
 
-  // Every sleep, wake-up and thread passes through here, so that a manual clock can tell when all
-  // is at rest.
+  // A pool reports each sleep, wake-up and new thread through these functions, so that a manual
+  // clock can tell when every thread is blocked.
   virtual bool sleep(detail::wakeup& signal, detail::ticks deadline) noexcept = 0;
   virtual void wake(detail::wakeup& signal) noexcept { signal.send(); }
-  /// How far its readings are ahead of the times that users give and are given.
+  /// How far this clock is ahead of `steady_clock`, on which users state their deadlines.
   virtual detail::ticks lead() const noexcept { return 0; }
   /// Is equal for sources that tell the same time, whose pools can therefore share threads.
   virtual std::uintptr_t identity() const noexcept {
@@ -80,7 +81,7 @@ class chrono_source final : public time_source {
   }
 };
 
-/// The system's steady clock, or the one that the user gave.
+/// The clock that a pool reads and sleeps on: the system's steady clock, or `options::clock`.
 class timebase {
  public:
   explicit timebase(time_source* custom = nullptr) noexcept : custom_(custom) {}
@@ -98,7 +99,7 @@ class timebase {
     return to_time_point(custom_ ? shift(t, -custom_->lead()) : t);
   }
 
-  /// Takes the wake-up and returns true, or returns false at about `deadline`.
+  /// Blocks until `signal` is sent, and returns true, or until `deadline`, and returns false.
   LENDPOOL_NOINLINE bool sleep(wakeup& signal, ticks deadline) const noexcept {
     return custom_ ? custom_->sleep(signal, deadline) : signal.wait_until(deadline);
   }

@@ -1,4 +1,4 @@
-// What goes wrong, and why.
+// The errors that pools report, and how a factory classifies its own.
 #pragma once
 
 #include <atomic>
@@ -16,6 +16,7 @@
 
 namespace lendpool {
 
+/// Why an acquire failed.
 enum class errc : std::uint8_t {
   exhausted = 1,    ///< No object came in time, and the backend is not known to be failing.
   backend_failing,  ///< Objects cannot be made.
@@ -24,6 +25,7 @@ enum class errc : std::uint8_t {
   closed,           ///< The pool is closed.
 };
 
+/// The enumerator's name, such as "exhausted".
 constexpr const char* to_string(errc reason) noexcept {
   switch (reason) {
     case errc::exhausted: return "exhausted";
@@ -57,29 +59,30 @@ class classified : public Error, public detail::classification {
       : Error(std::move(error)), detail::classification{kind} {}
 };
 
-/// Why there is no lease. Copies share their text, and never throw.
+/// The error of a failed acquire. Copies share their message, so copying never throws.
 class LENDPOOL_SHARED acquire_error : public std::exception {
  public:
   explicit acquire_error(errc reason) noexcept : reason_(reason) {}
   LENDPOOL_NOINLINE acquire_error(errc reason, std::string&& message,
                                   const std::exception_ptr& cause = {},
                                   failure_kind kind = failure_kind::unclassified)
-      : reason_(reason), kind_(kind), story_(new story{{1}, std::move(message), cause}) {}
+      : reason_(reason), kind_(kind), details_(new details{{1}, std::move(message), cause}) {}
 
-  // Counted by hand and out of line: errors are copied in many places, and a shared_ptr inlined
-  // into each of them is slow to compile.
+  // The details have a reference count of their own. Errors are copied in many places, and a
+  // shared_ptr inlined into each of them is slow to compile.
   LENDPOOL_NOINLINE acquire_error(const acquire_error& other) noexcept
-      : reason_(other.reason_), kind_(other.kind_), story_(other.story_) {
-    if (story_) story_->shares.fetch_add(1, std::memory_order_relaxed);
+      : reason_(other.reason_), kind_(other.kind_), details_(other.details_) {
+    if (details_) details_->references.fetch_add(1, std::memory_order_relaxed);
   }
   LENDPOOL_NOINLINE acquire_error& operator=(acquire_error other) noexcept {
     reason_ = other.reason_;
     kind_ = other.kind_;
-    std::swap(story_, other.story_);
+    std::swap(details_, other.details_);
     return *this;
   }
   LENDPOOL_NOINLINE ~acquire_error() override {
-    if (story_ && story_->shares.fetch_sub(1, std::memory_order_acq_rel) == 1) delete story_;
+    if (details_ && details_->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
+      delete details_;
   }
 
   errc reason() const noexcept { return reason_; }
@@ -87,23 +90,23 @@ class LENDPOOL_SHARED acquire_error : public std::exception {
   failure_kind kind() const noexcept { return kind_; }
   /// The pool's name, its counts and the backend's last failure.
   const char* what() const noexcept override {
-    return story_ ? story_->message.c_str() : to_string(reason_);
+    return details_ ? details_->message.c_str() : to_string(reason_);
   }
   /// The exception that the factory or validator threw, if that is the cause.
   LENDPOOL_NOINLINE std::exception_ptr cause() const noexcept {
-    return story_ ? story_->cause : nullptr;
+    return details_ ? details_->cause : nullptr;
   }
 
  private:
-  struct story {
-    std::atomic<std::size_t> shares;
+  struct details {
+    std::atomic<std::size_t> references;
     std::string message;
     std::exception_ptr cause;
   };
 
   errc reason_;
   failure_kind kind_ = failure_kind::unclassified;
-  story* story_ = nullptr;
+  details* details_ = nullptr;
 };
 
 /// What a `create` that returns `result<T>` returns in place of throwing.
@@ -118,6 +121,7 @@ class LENDPOOL_SHARED options_error : public std::invalid_argument {
       : std::invalid_argument((detail::text{} << "lendpool: " << field << " " << problem).str()),
         field_(field) {}
 
+  /// The name of the option, such as "max_size".
   const char* field() const noexcept { return field_; }
 
  private:

@@ -1,4 +1,4 @@
-// What a pool says about itself.
+// A pool's statistics: counters, a snapshot of its state, and its current leases.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +10,7 @@
 
 namespace lendpool {
 
+/// Why an object left its pool. The first four are named after the limit that it reached.
 enum class destroy_reason : std::uint8_t {
   idle_timeout,
   max_lifetime,
@@ -33,6 +34,7 @@ enum class destroy_reason : std::uint8_t {
 
 inline constexpr std::size_t destroy_reason_count = 18;
 
+/// The enumerator's name, such as "idle_timeout".
 constexpr const char* to_string(destroy_reason reason) noexcept {
   constexpr const char* names[destroy_reason_count] = {
       "idle_timeout", "max_lifetime", "max_uses",  "max_idle",      "evicted",    "check_failed",
@@ -41,7 +43,7 @@ constexpr const char* to_string(destroy_reason reason) noexcept {
   return names[static_cast<std::size_t>(reason)];
 }
 
-/// Counters. They never go down.
+/// Totals since the pool was constructed. They never go down.
 struct pool_counters {
   /// Each acquire call counts under exactly one of these seven.
   std::uint64_t acquired = 0;
@@ -66,6 +68,7 @@ struct pool_counters {
   std::uint64_t leaks = 0;
   std::uint64_t destroyed_by_reason[destroy_reason_count] = {};
 
+  /// How many of the `destroyed` objects left for this reason.
   std::uint64_t destroyed_for(destroy_reason reason) const noexcept {
     return destroyed_by_reason[static_cast<std::size_t>(reason)];
   }
@@ -109,7 +112,7 @@ inline void add_counters(const pool_counters& from, pool_counters& to) noexcept 
 }
 }  // namespace detail
 
-/// A current lease.
+/// One current lease, as `holders()` lists it.
 struct holder {
   /// The call that acquired it.
   source_location where{};

@@ -4,10 +4,10 @@ target_link_libraries(process_tests PRIVATE lendpool_strict)
 target_compile_options(process_tests PRIVATE -fno-exceptions -fno-rtti)
 
 foreach(scenario IN ITEMS no_exceptions fork_after_work fork_with_keys_and_endpoints
-                          fork_before_work static_destruction exit_from_a_hook)
+                          fork_before_work assertions_abort static_destruction exit_from_a_hook)
   add_test(NAME process_${scenario} COMMAND process_tests ${scenario})
   set_tests_properties(process_${scenario} PROPERTIES
-    TIMEOUT 60 PASS_REGULAR_EXPRESSION "scenario passed" FAIL_REGULAR_EXPRESSION "Sanitizer|failed:")
+    TIMEOUT 60 PASS_REGULAR_EXPRESSION "scenario passed" FAIL_REGULAR_EXPRESSION "Sanitizer|failed: line")
 endforeach()
 
 # These replace operator new and pthread_create, forbid system calls and switch stacks, none of which

@@ -1,6 +1,7 @@
 // What a pool does to a whole process: no exceptions, forks, and exit.
 #include <atomic>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
@@ -136,6 +137,11 @@ struct final_audit {
   }
 };
 
+void assertions_abort() {
+  const int status = in_a_child([] { (void)*lendpool::lease<int>{}; });
+  expect(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+}
+
 [[noreturn]] void static_destruction() {
   static final_audit audit;
   static lendpool::lease<int> outlives_the_pool;
@@ -166,6 +172,8 @@ int main(int argc, char** argv) {
     fork_with_keys_and_endpoints();
   } else if (scenario == "fork_before_work") {
     fork_before_work();
+  } else if (scenario == "assertions_abort") {
+    assertions_abort();
   } else if (scenario == "static_destruction") {
     static_destruction();
   } else if (scenario == "exit_from_a_hook") {
