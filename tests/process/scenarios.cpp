@@ -138,7 +138,10 @@ struct final_audit {
 };
 
 void assertions_abort() {
-  const int status = in_a_child([] { (void)*lendpool::lease<int>{}; });
+  const int status = in_a_child([] {
+    const lendpool::lease<int> empty;
+    (void)*empty;
+  });
   expect(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
 }
 
