@@ -117,6 +117,7 @@ template <class Engine, class E, class... Key>
 LENDPOOL_NOINLINE future<lease_of<Engine>> wait_async(Engine& e, E&& where,
                                                       const acquire_request& request,
                                                       const Key&... key) {
+  const auto alive = adopt_reference(e.rt(), request.started);
   maybe_error error;
   const auto p = e.subpool_for(error, key...);
   if (!p) return future<lease_of<Engine>>{fault{*error}};
@@ -146,6 +147,7 @@ LENDPOOL_NOINLINE void acquire_then(Engine& e, E&& where, time_limit limit, Call
   e.rt().require_workers();
   maybe_error error;
   const auto [s, started] = detail::try_lend(e, limit, terms, site, key...);
+  const auto alive = adopt_reference(e.rt(), started);
   if (!s) {
     if (const auto p = e.subpool_for(error, key...)) {
       auto owned = std::make_unique<callback_request<Engine, E, Callback>>(

@@ -202,6 +202,47 @@ TEST_CASE("100,000 waiters finish on a bounded stack, even on an executor that r
   CHECK(loans == 100'000);
 }
 
+TEST_CASE("a completion that runs at once does not hold back the completions that it causes") {
+  busy_pool outer;
+  busy_pool inner;
+  auto coming = inner.ask();
+  std::size_t posted = 0;
+  lendpool::async_acquire(outer.pool, at_once{}, never, [&](const auto& /*lease*/) {
+    inner.held.release();
+    posted = inner.events_loop.run();
+  });
+  outer.held.release();
+  CHECK(posted == 1);
+  CHECK(coming.ready());
+}
+
+TEST_CASE(
+    "an acquire outlasts its pool if the hook that destroys the pool rejects an idle object") {
+  struct destroys_the_pool {
+    std::function<void()>* destroy;
+    bool check(int /*object*/) const { return !*destroy || ((*destroy)(), false); }
+  };
+  std::function<void()> destroy;
+  const auto token = std::make_shared<int>();
+  const auto create = [token] { return 1; };
+  const long users = token.use_count();
+  std::optional<lendpool::pool<std::remove_const_t<decltype(create)>, destroys_the_pool>> pool;
+  pool.emplace(create, lendpool::options{}, destroys_the_pool{&destroy});
+  pool->acquire().release();
+  destroy = [&] { pool.reset(); };
+
+  std::optional<errc> reason;
+  const auto note = [&](const auto& outcome) { reason = outcome.error().reason(); };
+  SECTION("blocking") { note(pool->try_acquire_for(1s)); }
+  SECTION("with a callback") { lendpool::async_acquire(*pool, at_once{}, 1s, note); }
+  SECTION("with a future") {
+    auto coming = lendpool::async_acquire(*pool, at_once{}, 1s);
+    reason = coming.try_get().error().as<lendpool::acquire_error>().value().reason();
+  }
+  CHECK(reason == errc::closed);
+  CHECK(token.use_count() == users);
+}
+
 TEST_CASE("async acquire takes a key, and outlasts its pool") {
   loop events_loop;
   const manual_clock clock;

@@ -134,6 +134,28 @@ TEST_CASE("a hook may destroy another pool, and its own too") {
   CHECK(clock.threads() == 0);
 }
 
+TEST_CASE("the last pool may be a thread_local of a worker") {
+  struct raises_flag {
+    std::atomic<bool>* flag;
+    ~raises_flag() { *flag = true; }
+  };
+  static std::atomic<bool> destroyed;
+  destroyed = false;
+  const lendpool::testing::manual_clock clock;
+  const auto create = [&] {
+    thread_local const raises_flag after_the_pool{&destroyed};
+    thread_local lendpool::pool inner{[] { return 1; }, {.clock = clock}};
+    const auto lease = inner.acquire();
+    return *lease;
+  };
+  CHECK(lendpool::pool{create, {.clock = clock}}.try_acquire_for(1min));
+  clock.advance(11s);
+  // The clock cannot see a thread that is running its thread_local destructors.
+  while (!destroyed) std::this_thread::yield();
+  clock.settle();
+  CHECK(clock.threads() == 0);
+}
+
 TEST_CASE("destroying the future of an acquire does not wait for a post that is under way") {
   const manual_clock clock;
   const gate g{clock};

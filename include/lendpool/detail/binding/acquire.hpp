@@ -42,6 +42,7 @@ LENDPOOL_INLINE attempt try_lend(Engine& e, time_limit limit, call_terms terms,
 template <class Engine, class... Key>
 LENDPOOL_NOINLINE result<lease_of<Engine>> wait(Engine& e, const acquire_request& request,
                                                 const Key&... key) noexcept {
+  const auto alive = adopt_reference(e.rt(), request.started);
   maybe_error error;
   const auto p = e.subpool_for(error, key...);
   slot* s = p ? static_cast<engine_base&>(e).wait_for_slot(*p, request, error) : nullptr;

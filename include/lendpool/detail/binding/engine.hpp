@@ -116,7 +116,7 @@ class engine : public engine_base {
     }
     if constexpr (has_evict) {
       const ticks now = s.idle_since = rt().settings.coarse_time();
-      if (discard_if_evicted(s, now, now, nullptr)) return;
+      if (should_evict(s, now, now)) return discard(rt(), s, destroy_reason::evicted);
     }
     if (!caches || rarely(!entry_.push(p.cache, s))) return_under_lock(rt(), s);
   }
@@ -190,25 +190,30 @@ class engine : public engine_base {
     return passed;
   }
 
-  /// Discards the object if the eviction predicate says so, or throws. Returns whether it did.
-  bool discard_if_evicted(slot& s, ticks now, ticks idle_since, waiter* w) noexcept {
+  /// Whether the eviction predicate says that the object must go, or throws.
+  bool should_evict(slot& s, ticks now, ticks idle_since) noexcept {
     bool evict = true;
     const auto thrown = thrown_by([&] { evict = evicts(s, usage_of(s, now, idle_since)); });
     if (thrown) rt().reports.report_failure("evict", thrown, s.origin);
-    if (evict) discard(rt(), s, destroy_reason::evicted, w);
     return evict;
   }
 
+  /// A caller with no waiter gets a reference to the engine if this fails: see `attempt`.
   LENDPOOL_INLINE bool validate_loan([[maybe_unused]] slot& s,
                                      [[maybe_unused]] waiter* w) noexcept {
     if constexpr (has_evict) {
       // A new object is spared, or a predicate that is always true would have objects made for
       // ever.
-      if (!s.brand_new && discard_if_evicted(s, s.proven_at.get(), s.idle_since, w)) return false;
+      if (!s.brand_new && should_evict(s, s.proven_at.get(), s.idle_since)) {
+        if (!w) rt().state.owner().retain();
+        discard(rt(), s, destroy_reason::evicted, w);
+        return false;
+      }
     }
     if constexpr (checks) {
       std::exception_ptr thrown;
       if (const char* hook = failing_hook(s, thrown); rarely(hook != nullptr)) {
+        if (!w) rt().state.owner().retain();
         reject(rt(), s, hook, thrown, w);
         return false;
       }

@@ -17,8 +17,15 @@ namespace lendpool::detail {
 struct attempt {
   detail::slot* slot = nullptr;
   /// If the hooks rejected an object: when that object was taken, in a pool that reads the clock.
+  /// The caller then owns a reference to the engine, and must pass it to `adopt_reference`.
   ticks started = long_ago;
 };
+
+/// The pool may have been destroyed while a hook ran, so that only the rejected object kept its
+/// engine alive. The result keeps it alive for the wait that follows.
+inline ref_ptr<ref_counted> adopt_reference(runtime& rt, ticks started) noexcept {
+  return ref_ptr<ref_counted>{started == long_ago ? nullptr : &rt.state.owner()};
+}
 
 /// An engine is a pool's runtime, joined to its policies. It is on the heap, and lives until the
 /// pool and all its leases are gone.

@@ -140,9 +140,11 @@ class object_engine final
   slot* try_idle(subpool& p, const acquire_request& request) noexcept override {
     engine_base& self = *this;
     const void* preference = request.terms.preference;
-    return (preference ? self.lend_preferred(p, false, request.site, preference)
-                       : self.lend_idle(p, false, request.site))
-        .slot;
+    const attempt got = preference ? self.lend_preferred(p, false, request.site, preference)
+                                   : self.lend_idle(p, false, request.site);
+    // The wait that calls this has a reference of its own.
+    adopt_reference(self.rt(), got.started).reset();
+    return got.slot;
   }
 
   maybe_error check_new_object(slot& s) noexcept override {

@@ -140,20 +140,23 @@ class async_waiter : public waiter {
     return state != waiter_state::asleep && !signalled;
   }
 
-  // An executor that runs work at once would nest one release inside another, without bound. So a
-  // signal that comes while this thread is posting is deferred until that post has returned.
+  // An executor that runs work at once would nest one release inside another, without bound. So at
+  // `deepest_post`, a signal is deferred until the innermost post has returned. Short of that it
+  // is posted at once, because the work that is running may be about to wait for it.
   void signal() noexcept final {
     next_signal = nullptr;
-    if (posting_) {
+    if (post_depth_ == deepest_post) {
       (first_deferred_ ? last_deferred_->next_signal : first_deferred_) = this;
       last_deferred_ = this;
       return;
     }
-    for (posting_ = this; posting_;) {
-      posting_->post_unless_abandoned();
-      posting_ = static_cast<async_waiter*>(first_deferred_);
-      if (first_deferred_) first_deferred_ = first_deferred_->next_signal;
+    ++post_depth_;
+    for (waiter* next = this; next;) {
+      static_cast<async_waiter*>(next)->post_unless_abandoned();
+      next = first_deferred_;
+      if (next) first_deferred_ = next->next_signal;
     }
+    --post_depth_;
   }
 
   void end(slot* s, const acquire_error* error) noexcept {
@@ -161,7 +164,8 @@ class async_waiter : public waiter {
     finish(s, error);
   }
 
-  static inline constinit thread_local async_waiter* posting_ = nullptr;
+  static constexpr unsigned deepest_post = 16;
+  static inline constinit thread_local unsigned post_depth_ = 0;
   static inline constinit thread_local waiter* first_deferred_ = nullptr;
   static inline constinit thread_local waiter* last_deferred_ = nullptr;
 

@@ -107,7 +107,7 @@ class pool_state {
     bool in_use = core_.capacity().size() > 0 || !progress_waiters_.empty() || executor_->is_busy();
     bool has_made = false;
     for (const subpool& p : core_.subpools()) {
-      in_use = in_use || !p.waiters.empty();
+      in_use = in_use || !p.waiters.empty() || p.supply.warm_ups > 0;
       has_made = has_made || p.counters.created > 0;
     }
     in_use || has_made ? forks_.start() : forks_.stop();

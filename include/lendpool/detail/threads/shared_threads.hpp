@@ -62,7 +62,6 @@ class shared_threads final : public ref_counted,
     requests_.push(entry, wanted.more_workers);
     set_timer(entry, wanted.timer, wanted.timer_is_deadline);
     if (call_threads()) return shortage::none;
-    if (timekeeper_) workers_.wake(*timekeeper_);
     if (timers_are_kept()) return shortage::workers;
     return workers_.live() > 0 ? shortage::timekeeper : shortage::all_threads;
   }
@@ -106,7 +105,10 @@ class shared_threads final : public ref_counted,
       entry.on_visit_end = nullptr;
     }
     entry.has_left = true;
-    if (entry.visits.empty() && release_client(entry, lock)) workers_.join_all(lock);
+    if (!entry.visits.empty() || !release_client(entry, lock)) return;
+    // A pool may be a thread_local of a retired thread, which the other threads are waiting to
+    // join.
+    retired_from_ == this ? workers_.detach_all() : workers_.join_all(lock);
   }
 
  private:
@@ -136,7 +138,11 @@ class shared_threads final : public ref_counted,
     while (workers_.on_their_way() < (std::min)(wanted, most_on_their_way)) {
       if (workers_.call_one()) continue;
       refusal_ = workers_.start(thread_main, this);
-      if (refusal_) return false;
+      if (refusal_) {
+        // The timekeeper must plan another attempt.
+        if (timekeeper_) workers_.wake(*timekeeper_);
+        return false;
+      }
       // This is early enough, because the new thread can do nothing until it gets the lock.
       retain();
     }
@@ -166,6 +172,7 @@ class shared_threads final : public ref_counted,
         lingered = !workers_.park(self, lock, after(clock_.now(), linger));
       }
     }
+    retired_from_ = this;
     workers_.retire(self, lock);
   }
 
@@ -218,6 +225,8 @@ class shared_threads final : public ref_counted,
     lock.lock();
     return was_last;
   }
+
+  static inline constinit thread_local const shared_threads* retired_from_ = nullptr;
 
   registry& registry_;
   /// Keeps the clock alive for threads that outlast their clients.
