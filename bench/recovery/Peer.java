@@ -44,7 +44,7 @@ public final class Peer {
     switch (words[0]) {
       case "open": open(words[1], number(words[2]), number(words[3]), number(words[4])); break;
       case "use": use(number(words[1])); break;
-      case "start": start(number(words[1]), number(words[2]), number(words[3])); break;
+      case "start": start(number(words[1]), number(words[2]), number(words[3]), number(words[4])); break;
       case "report": break;
       case "forget": forget(); break;
       case "close": close(); break;
@@ -61,7 +61,8 @@ public final class Peer {
     // Naming a version spares the driver a round trip on each connect. The driver's only limit on
     // one silent host that does not also limit queries is the wait for its answer about TLS.
     String url = "jdbc:postgresql://" + hosts + "/app?user=guest&assumeMinServerVersion=12"
-        + (shortLimits ? "&connectTimeout=1&sslResponseTimeout=250" : "");
+        + (shortLimits ? "&connectTimeout=1&sslResponseTimeout=250"
+                       : "&sslResponseTimeout=" + Math.max(5000, timeout));
     if (hikari) {
       HikariConfig config = new HikariConfig();
       config.setJdbcUrl(url);
@@ -89,17 +90,17 @@ public final class Peer {
   private void use(int count) throws SQLException {
     List<Connection> held = new ArrayList<>();
     while (held.size() < count) held.add(pool.getConnection());
-    for (Connection c : held) query(c);
+    for (Connection c : held) query(c, 0);
     for (Connection c : held) c.close();
   }
 
-  private static void query(Connection c) throws SQLException {
+  private static void query(Connection c, int seconds) throws SQLException {
     try (Statement statement = c.createStatement()) {
-      statement.execute("SELECT 1");
+      statement.execute(seconds > 0 ? "SELECT pg_sleep(" + seconds + ")" : "SELECT 1");
     }
   }
 
-  private void start(int count, int callsEach, int hold) {
+  private void start(int count, int callsEach, int hold, int querySeconds) {
     synchronized (this) {
       callersLeft += count;
     }
@@ -110,11 +111,11 @@ public final class Peer {
           together.countDown();
           together.await();
           for (int calls = 0; calls != callsEach && !closing; ++calls) {
-            call(hold);
+            call(hold, querySeconds);
             Thread.sleep(5);
           }
         } catch (InterruptedException e) {
-          throw new IllegalStateException(e);
+          if (!closing) throw new IllegalStateException(e); // DBCP2 interrupts waiters as it closes.
         }
         synchronized (this) {
           --callersLeft;
@@ -126,11 +127,11 @@ public final class Peer {
     }
   }
 
-  private void call(int hold) throws InterruptedException {
+  private void call(int hold, int querySeconds) throws InterruptedException {
     Connection acquired = acquire();
     if (acquired == null) return;
     try (Connection c = acquired) {
-      query(c);
+      query(c, querySeconds);
       synchronized (this) {
         if (++served == 1) firstSuccess = System.nanoTime();
       }

@@ -16,15 +16,18 @@ struct pool_shape {
   std::vector<int> ports{};  ///< Loopback servers, in order of preference.
   int max_size = 10;
   int min_idle = 0;
+  std::chrono::milliseconds timeout = acquire_timeout;
 };
 
-/// Each caller acquires, runs `SELECT 1`, holds the connection, releases it, and pauses for 5 ms.
+/// Each caller acquires, runs a query, holds the connection, releases it, and pauses for 5 ms.
 struct load {
   static constexpr int until_closed = -1;
 
   int callers = 8;
   int calls_each = until_closed;
   std::chrono::milliseconds hold{0};
+  /// How long the server sleeps in the query. With none, it is `SELECT 1`.
+  std::chrono::seconds query{0};
 };
 
 struct outcomes {
@@ -48,6 +51,8 @@ class client {
   /// What has happened since `open` or `forget`.
   virtual outcomes so_far() = 0;
   virtual void forget() = 0;
+  /// Tells the pool that its first host is down. The peers cannot be told.
+  virtual void mark_first_host_down() {}
   /// Waits for the callers, and closes the pool.
   virtual void close() = 0;
 };

@@ -16,11 +16,11 @@ class java_peer final : public client {
   void open(const pool_shape& shape) override {
     std::string hosts;
     for (const int port : shape.ports) hosts += ",127.0.0.1:" + std::to_string(port);
-    ask("open", hosts.substr(1), shape.max_size, shape.min_idle, acquire_timeout.count());
+    ask("open", hosts.substr(1), shape.max_size, shape.min_idle, shape.timeout.count());
   }
   void use(int count) override { ask("use", count); }
   void start(const load& work) override {
-    ask("start", work.callers, work.calls_each, work.hold.count());
+    ask("start", work.callers, work.calls_each, work.hold.count(), work.query.count());
   }
   outcomes so_far() override {
     const std::vector<double> f = ask("report");

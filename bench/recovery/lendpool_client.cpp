@@ -1,4 +1,4 @@
-// lendpool with default settings, and the failover example's policies.
+// lendpool with the failover example's policies and settings.
 #include <algorithm>
 #include <functional>
 #include <latch>
@@ -25,7 +25,8 @@ class ours final : public client {
   void open(const pool_shape& shape) override {
     lendpool::options settings{.max_size = static_cast<std::size_t>(shape.max_size),
                                .min_idle = static_cast<std::size_t>(shape.min_idle),
-                               .acquire_timeout = acquire_timeout};
+                               .acquire_timeout = shape.timeout};
+    settings = pg::with_room_for_silence(settings);
     if (probe_every_loan_) settings.probe_after = std::chrono::seconds{0};
     std::vector<pg::server> hosts;
     hosts.reserve(shape.ports.size());
@@ -36,7 +37,8 @@ class ours final : public client {
     if (hosts.size() == 1) {
       open_pool(pg::connections_to{hosts[0], factory}, settings);
     } else {
-      open_pool(lendpool::failover{hosts, factory}, settings);
+      const auto pool = open_pool(lendpool::failover{hosts, factory}, settings);
+      mark_down_ = [pool, first = hosts[0]] { pool->endpoints().mark_down(first); };
     }
     forget();
   }
@@ -54,7 +56,7 @@ class ours final : public client {
       callers_.emplace_back([this, work, together](const std::stop_token& stop) {
         together->arrive_and_wait();
         for (int calls = 0; calls != work.calls_each && !stop.stop_requested(); ++calls) {
-          call(work.hold);
+          call(work);
           std::this_thread::sleep_for(std::chrono::milliseconds{5});
         }
         record([&] { --seen_.callers_left; });
@@ -72,22 +74,30 @@ class ours final : public client {
     record([&] { seen_ = {.callers_left = seen_.callers_left}; });
   }
 
+  void mark_first_host_down() override { mark_down_(); }
+
   void close() override {
     for (std::jthread& caller : callers_) caller.request_stop();
     callers_.clear();
     acquire_ = nullptr;
+    mark_down_ = nullptr;
   }
 
  private:
   template <class Factory>
-  void open_pool(Factory factory, const lendpool::options& settings) {
-    const auto pool = std::make_shared<lendpool::pool<Factory, pg::writable>>(
-        std::move(factory), settings, pg::writable{});
+  std::shared_ptr<lendpool::pool<Factory, pg::writable>> open_pool(
+      Factory factory, const lendpool::options& settings) {
+    auto pool = std::make_shared<lendpool::pool<Factory, pg::writable>>(std::move(factory),
+                                                                        settings, pg::writable{});
     if (settings.min_idle > 0) pool->warm_up(acquire_timeout);
-    acquire_ = [pool] { return pool->try_acquire_for(acquire_timeout); };
+    acquire_ = [pool] { return pool->try_acquire_for(pool->acquire_timeout()); };
+    return pool;
   }
 
-  void call(std::chrono::milliseconds hold) {
+  void call(const load& work) {
+    const std::string query = work.query.count() > 0
+                                  ? "SELECT pg_sleep(" + std::to_string(work.query.count()) + ")"
+                                  : "SELECT 1";
     const auto asked = steady_clock::now();
     record([&] { waiting_since_.insert(asked); });
     auto c = acquire_();
@@ -99,7 +109,7 @@ class ours final : public client {
     });
     if (!c) return;
     try {
-      (*c)->run("SELECT 1");
+      (*c)->run(query.c_str());
     } catch (const pg::connection_error&) {
       c->report_broken();
       return record([&] { ++seen_.dead; });
@@ -107,7 +117,7 @@ class ours final : public client {
     record([&] {
       if (++seen_.served == 1) seen_.first_success = steady_clock::now().time_since_epoch();
     });
-    std::this_thread::sleep_for(hold);
+    std::this_thread::sleep_for(work.hold);
   }
 
   void record(const std::function<void()>& change) {
@@ -119,7 +129,8 @@ class ours final : public client {
 
   const bool probe_every_loan_;
   std::function<lendpool::result<pg_lease>()> acquire_;  // Owns the pool.
-  std::mutex mutex_;                                     // Guards seen_ and waiting_since_.
+  std::function<void()> mark_down_;
+  std::mutex mutex_;  // Guards seen_ and waiting_since_.
   outcomes seen_;
   std::multiset<steady_clock::time_point> waiting_since_;
   std::vector<std::jthread> callers_;

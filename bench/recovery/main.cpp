@@ -1,8 +1,10 @@
 // How pools behave when PostgreSQL stops, restarts, goes silent, or is slow to connect to.
 #include <future>
+#include <iostream>
 #include <map>
 
 #include "scenarios.hpp"
+#include "servers/packet_filter.hpp"
 
 namespace recovery {
 namespace {
@@ -51,6 +53,32 @@ class suite {
     const table f = with_peers_once(silent_first_host, failover_watched, all_peers);
     add(name + ": first success on the second", "s", f[0], 1.5);
     add(name + ": failed acquires", "acquires", f[1], 0);
+  }
+
+  void busy_host_rows() {
+    const std::string name = "packets dropped under load";
+    if (!out_.wants(name)) return;
+    if (!servers::can_drop_packets()) {
+      std::cerr << "NOT MEASURED: \"" << name << "\" needs a network namespace and nftables\n";
+      return;
+    }
+    add(name + ": first success on the second", "s",
+        with_peers_once(busy_silent_host, failover_watched, default_peers)[0], 3);
+    add(name + ": the same after mark_down", "s", medians(busy_host_marked_down, {"lendpool"})[0],
+        0.5);
+  }
+
+  void slow_backend_rows() {
+    const auto row = [&](const std::string& name, const char* unit, scenario run, double at_most) {
+      if (!out_.wants(name)) return;
+      add(name, unit, with_peers_once(run, std::chrono::hours{1}, default_peers)[0], at_most);
+    };
+    row("queries of 20 s: connects to the second host", "connects", slow_queries, 0);
+    row("a primary whose connect takes 1 s: connects to the second host", "connects", slow_primary,
+        0);
+    row("one caller and an 8 s create: objects made", "connects", one_slow_create, 1);
+    row("10 callers, a 2 s create and a 3 s timeout: not served", "callers",
+        cold_start_with_little_time, 0);
   }
 
   void spike_rows() {
@@ -129,12 +157,15 @@ class suite {
 }  // namespace recovery
 
 int main(int argc, char** argv) {
+  servers::enter_private_network();
   return bench::run_suite("recovery", argc, argv, [](bench::report& out) {
     recovery::suite rows{out};
     rows.outage_rows();
     rows.restart_rows();
     rows.silent_server_rows();
     rows.failover_rows();
+    rows.busy_host_rows();
+    rows.slow_backend_rows();
     rows.spike_rows();
     rows.cold_start_rows();
   });

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "servers/packet_filter.hpp"
 #include "servers/postgres.hpp"
 #include "servers/tcp_proxy.hpp"
 
@@ -65,6 +66,42 @@ struct stage {
   servers::postgres server;
   servers::tcp_proxy network{server.port()};
 };
+
+// A second host, whose connects are counted. It must outlive the stage.
+struct standby {
+  servers::postgres server;
+  servers::tcp_proxy network{server.port()};
+};
+
+double time_to_leave_busy_host(client& pool, bool marks_down) {
+  const standby second;
+  stage s{pool, {.ports = {second.network.port()}}};
+  pool.use(10);
+  pool.start({.callers = 16, .hold = 20ms});
+  sleep_for(1s);
+  expect(second.network.attempts() == 0, "the pool left a healthy host");
+  seconds start = now();
+  const servers::dropped_packets silence{s.network.port()};
+  // By then every connection has a borrower that hangs.
+  sleep_for(150ms);
+  pool.forget();
+  if (marks_down) {
+    start = now();
+    pool.mark_first_host_down();
+  }
+  return time_to_success(pool, start, failover_watched).count();
+}
+
+double connects_to_standby(client& pool, std::chrono::milliseconds connect_time, const load& work,
+                           seconds watched) {
+  standby second;
+  const stage s{pool, {.ports = {second.network.port()}}, connect_time};
+  pool.start(work);
+  sleep_for(watched);
+  expect(pool.so_far().served > 0, "no call succeeded");
+  second.network.refuse();  // Or the callers would go on there when the stage ends.
+  return second.network.attempts();
+}
 
 double dead_after_restart(client& pool, seconds pause) {
   // A restart that outlasts a pool's trust would hide the dead connections, so it is done again.
@@ -137,6 +174,35 @@ std::vector<double> silent_first_host(client& pool) {
   // One caller's success does not mean that the others will not time out.
   if (took < failover_watched) sleep_for(acquire_timeout + 200ms);
   return {took.count(), pool.so_far().refused};
+}
+
+std::vector<double> busy_silent_host(client& pool) {
+  return {time_to_leave_busy_host(pool, false)};
+}
+
+std::vector<double> busy_host_marked_down(client& pool) {
+  return {time_to_leave_busy_host(pool, true)};
+}
+
+std::vector<double> slow_queries(client& pool) {
+  return {connects_to_standby(pool, 0ms, {.callers = 16, .query = 20s}, 22s)};
+}
+
+std::vector<double> slow_primary(client& pool) { return {connects_to_standby(pool, 1s, {}, 6s)}; }
+
+std::vector<double> one_slow_create(client& pool) {
+  const stage s{pool, {.timeout = 30s}, 8s};
+  // HikariCP has made and closed a connection by now, to check its settings.
+  const int before = s.network.attempts();
+  pool.start({.callers = 1, .calls_each = 1});
+  expect(finish(pool).served == 1, "the caller was not served");
+  return {static_cast<double>(s.network.attempts() - before)};
+}
+
+std::vector<double> cold_start_with_little_time(client& pool) {
+  const stage s{pool, {.timeout = 3s}, 2s};
+  pool.start({.callers = 10, .calls_each = 1, .hold = 2s});
+  return {10 - finish(pool).served};
 }
 
 std::vector<double> spike(client& pool) {

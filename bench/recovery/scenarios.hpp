@@ -25,6 +25,17 @@ std::vector<double> restart_while_idle(client& pool);
 std::vector<double> silent_server(client& pool);
 /// Seconds to the first success on the second host; acquires that failed.
 std::vector<double> silent_first_host(client& pool);
+/// Seconds from dropping the first host's packets, under load, to the first success on the second.
+std::vector<double> busy_silent_host(client& pool);
+/// The same, from a call of `mark_down`.
+std::vector<double> busy_host_marked_down(client& pool);
+/// These two give the connects to the second host, though the first is healthy.
+std::vector<double> slow_queries(client& pool);
+std::vector<double> slow_primary(client& pool);
+/// The connects that one caller causes.
+std::vector<double> one_slow_create(client& pool);
+/// Callers not served.
+std::vector<double> cold_start_with_little_time(client& pool);
 /// The most connections at once; the longest acquire, in milliseconds.
 std::vector<double> spike(client& pool);
 /// Callers not served; the longest acquire, in connect times.

@@ -40,6 +40,7 @@ class data_source {
       sql.login_timeout = pool.create_timeout;
     }
     // No driver can interrupt a call to a silent server, and such calls must not hold every slot.
+    // This also lets a pool whose borrowers all hang find that out, and use another endpoint.
     if (pool.max_stuck == 0) pool.max_stuck = sql.max_stuck.value_or(pool.max_size);
     connection_factory factory{sql};
     last_links_ = factory.last_links_;

@@ -7,6 +7,7 @@
 
 #include "connection.hpp"
 #include "detail/last_links.hpp"
+#include "detail/login_failure.hpp"
 
 namespace lendpool::odbc {
 
@@ -17,7 +18,11 @@ class connection_factory {
       : options_(std::move(options)), manager_(connection::start(options_)) {}
 
   connection create(const connection_string& address) const {
-    return {manager_, address, options_, true};
+    try {
+      return {manager_, address, options_, true};
+    } catch (const sql_error& error) {
+      throw classified{error, detail::kind_of_failed_login(error, address.driver())};
+    }
   }
   bool reset(connection& c) const { return c.reset(); }
   void destroy(connection& c) const {

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "databases.hpp"
+#include "servers/eventually.hpp"
 
 using lendpool::destroy_reason;
 
@@ -73,6 +74,36 @@ TEST_CASE("after a restart, no probed borrower gets a dead connection") {
     c = source.acquire();
     CHECK(c->query_value<int>("SELECT 1") == 1);
   }
+}
+
+TEST_CASE("a refused password is tried once, and a server that is down is waited for") {
+  FOR_EACH_SERVER;
+  odbc::data_source wrong{db.address() + ";Pwd=hunter2"};
+  for (int i = 0; i < 3; ++i) {
+    CHECK(wrong.try_acquire_for(30s).error().kind() == lendpool::failure_kind::permanent);
+  }
+  CHECK(wrong.stats().create_failures <= 2);
+
+  const servers::free_port closed;
+  odbc::data_source early{db.address(closed.number())};
+  std::stop_source stop;
+  const std::jthread caller{
+      [&] { (void)early.try_acquire_for(lendpool::never, stop.get_token()); }};
+  CHECK(servers::eventually([&] { return early.stats().create_failures >= 3; }));
+  CHECK(early.stats().failed == 0);
+  stop.request_stop();
+}
+
+TEST_CASE("a data source whose connections are all in use leaves a silent host by itself") {
+  FOR_EACH_SERVER;
+  servers::tcp_proxy primary{db.port()}, standby{db.port()};
+  odbc::data_source source{{db.address(primary.port()), db.address(standby.port())},
+                           {.max_size = 1}};
+  const auto held = source.acquire();
+  primary.go_silent();
+  const auto next = source.try_acquire_for(30s);
+  primary.refuse();
+  CHECK(next.value()->address().get("Port") == std::to_string(standby.port()));
 }
 
 TEST_CASE("a data source fails over to its next connection string") {

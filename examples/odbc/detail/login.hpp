@@ -91,14 +91,14 @@ inline login make_login(connection_string text, const sql_options& sql) {
     add_pqopt(text, "fallback_application_name", "lendpool");
     // The connect fails if the two differ.
     if (holds(text.get("pqopt").value_or(""), "connect_timeout")) timeout = 0;
-    if (network != 0) {
-      // The kernel notices dropped packets only with all of these. It takes 32767 s at most.
-      const std::string pause = std::to_string(std::clamp<std::uint32_t>(network / 3, 1, 32767));
-      add_pqopt(text, "tcp_user_timeout", std::to_string(network * 1000));
-      add_pqopt(text, "keepalives_idle", pause);
-      add_pqopt(text, "keepalives_interval", pause);
-      add_pqopt(text, "keepalives_count", "2");
-    }
+    // The kernel notices dropped packets only with all of these. It takes 32767 s at most.
+    // A server that is busy with a slow query still acknowledges, so they are always on.
+    const std::uint32_t dead_after = network != 0 ? network : 30;
+    const std::string pause = std::to_string(std::clamp<std::uint32_t>(dead_after / 3, 1, 32767));
+    add_pqopt(text, "tcp_user_timeout", std::to_string(dead_after * 1000));
+    add_pqopt(text, "keepalives_idle", pause);
+    add_pqopt(text, "keepalives_interval", pause);
+    add_pqopt(text, "keepalives_count", "2");
   }
   return {std::move(text), timeout, whole_seconds(sql.query_timeout)};
 }
