@@ -41,7 +41,7 @@ inline void audit_loan(const world& w, slot& s, const loan& how) {
     if (how.taker && c.ticket > how.taker->ticket) continue;
     const bool asleep = c.state == waiter_state::asleep;
     demand(!c.strict_order, "a strict or async waiter is never overtaken");
-    demand(!asleep || &c == how.asking || w.now - c.since < millisecond,
+    demand(!asleep || &c == how.asking || w.now - c.since < millisecond || w.had_short_loan,
            "a sleeping waiter that is 1 ms old is not overtaken");
   }
 }

@@ -210,6 +210,8 @@ class fake_runtime : public world {
   // Leases.
 
   void release(slot& s) {
+    const ticks held = now - model_of(s).proven_at;
+    had_short_loan = had_short_loan || (held > 0 && held < 5'000);
     take_back(s);
     if (!subpool_of(s).cache.push(s)) pool.on_loan().release(s, time_for(subpool_of(s)));
     flush_effects();

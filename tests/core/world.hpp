@@ -211,6 +211,8 @@ struct world {
   bool maintaining = false;
   /// The owner has changed a limit, which may cost objects.
   bool limits_changed = false;
+  /// After a loan of a few microseconds, promise 3 lets hand-overs be spaced out.
+  bool had_short_loan = false;
 };
 
 }  // namespace core_test

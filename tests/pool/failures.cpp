@@ -153,6 +153,15 @@ TEST_CASE("a last resort keeps its mark, and is left when another endpoint works
   CHECK(c.state_of(0) == endpoint_state::marked_down);
 }
 
+TEST_CASE("mark_up forgets a failure, and its pause") {
+  cluster c{{'a'}};
+  c.host['a'].next(hook::create, throws_as(failure_kind::permanent));
+  REQUIRE(c.call().failed_with(errc::backend_failing));
+  c.pool.endpoints().mark_up('a');
+  CHECK(c.pool.endpoints().status()[0].last_failure.empty());
+  CHECK(c.call().served());
+}
+
 TEST_CASE("mark_up forgets the hold") {
   cluster c{{'a'}};
   c.pool.endpoints().mark_down('a', 1h);

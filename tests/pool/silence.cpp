@@ -108,6 +108,18 @@ TEST_CASE("one caller leaves two hooks on a silent backend, and the next caller 
   CHECK(r.call().served());
 }
 
+TEST_CASE("the timer rests while callers wait for a silent backend") {
+  rig r{with_workers()};
+  r.acquire().discard();
+  r.clock.advance(1s);
+  r.script.always(hook::create, park_at(r.new_gate()));
+  for (int i = 0; i < 5; ++i) r.call();
+  const auto before = r.clock.timers_fired();
+  r.clock.advance(9s);
+  CHECK(r.stats().creating == 2);
+  CHECK(r.clock.timers_fired() - before < 20);
+}
+
 TEST_CASE("a long silence under many callers costs two slots") {
   rig r{{}};
   r.allow_up_to(28);

@@ -47,8 +47,11 @@ class endpoint_list {
   }
 
   LENDPOOL_NOINLINE void mark_up(const Endpoint& which) {
-    change(which,
-           [&](state_machine& core, entry& e) { mark_endpoint_up(core, e, runtime_.now()); });
+    maybe_error forgotten;  // It may hold the user's exception, so it outlives the lock.
+    change(which, [&](state_machine& core, entry& e) {
+      e.health.exchange_failure(forgotten);
+      mark_endpoint_up(core, e, runtime_.now());
+    });
   }
 
   LENDPOOL_NOINLINE void assign(std::vector<Endpoint> endpoints) {

@@ -40,13 +40,14 @@ class growth {
       served_by_returns_ = static_cast<std::size_t>(static_cast<double>(returns_) * spans);
       count_from(now);
     }
-    const std::size_t most = now <= after(created_at_, look_every()) ? unlimited : 2;
-    return std::clamp<std::size_t>(surplus(waiters, served_by_returns_), 1, most);
+    const std::size_t wanted = std::max<std::size_t>(surplus(waiters, served_by_returns_), 1);
+    awaits_answer_ = wanted >= 2 && now > after(created_at_, look_every());
+    return awaits_answer_ ? 2 : wanted;
   }
 
-  /// When `creates_for` may next give another answer.
+  /// When `creates_for` may next give another answer, unless a create ends first.
   ticks next_estimate(ticks now) const noexcept {
-    if (create_time_.known()) return after(since_, look_every());
+    if (create_time_.known()) return awaits_answer_ ? forever : after(since_, look_every());
     return now - since_ < least_patience ? after(since_, least_patience) : forever;
   }
 
@@ -64,6 +65,7 @@ class growth {
   std::size_t returns_ = 0;
   std::size_t served_by_returns_ = unlimited;
   bool counting_ = false;
+  bool awaits_answer_ = false;
 };
 
 }  // namespace lendpool::detail

@@ -131,9 +131,8 @@ class inventory {
     recall(*o.subpool, now);
   }
 
-  /// Retires the origin's idle objects that would need a probe.
+  /// Retires the origin's idle objects that would need a probe. It leaves the caches alone.
   LENDPOOL_COLD void retire_unproven(const origin& o, ticks now) noexcept {
-    recall(*o.subpool, now);
     for (slot& s : o.subpool->slots.idle()) {
       if (s.state == slot_state::idle && s.origin == &o && !is_proven(s, now, rules_.probe_after)) {
         retire(s, destroy_reason::silent);

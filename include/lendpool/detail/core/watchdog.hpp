@@ -88,7 +88,9 @@ class watchdog {
     schedule_.sweep_by(now);
     if (should_write_off(j)) jobs_.leave_behind(j);
     // The probes of the origin's other objects would hang too.
-    if (tells_of_backend(j) && j.kind != slot_state::creating) inventory_.retire_unproven(o, now);
+    if (!tells_of_backend(j) || j.kind == slot_state::creating) return;
+    inventory_.recall(*o.subpool, now);
+    inventory_.retire_unproven(o, now);
   }
 
   bool tells_of_backend(const job& j) const noexcept {

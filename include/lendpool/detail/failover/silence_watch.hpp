@@ -30,7 +30,7 @@ class silence_watch {
     for (origin& o : subpool_.origins) {
       if (!has_alternative(o)) continue;
       // The probes of its other objects would hang too, and another endpoint needs their places.
-      if (o.health.probe_overdue()) pool_.retire_unproven(o, now_);
+      if (o.health.probe_overdue() && o.objects > 0) pool_.retire_unproven(o, now_);
       if (!pool_.has_punctual_timer()) continue;
       if (o.attempts > 0 && pool_.lacks_history(o)) limit_first_create(o);
       if (exhausted && pool_.may_exceed_max_size()) watch_leases(as_endpoint(o));
