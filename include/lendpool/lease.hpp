@@ -88,7 +88,10 @@ class [[nodiscard]] lease {
 
   /// Takes the object out of the pool for good, and frees its slot. No hook runs on it again.
   /// The lease must not be empty. If the object's move throws, the lease keeps the object.
-  [[nodiscard]] T detach() requires std::move_constructible<T> {
+  // It is a template so that `T` may be incomplete until it is called.
+  template <std::same_as<T> U = T>
+  requires std::move_constructible<U>
+  [[nodiscard]] T detach() {
     T object(std::move(**this));
     end(detail::loan_ending::detach);
     return object;

@@ -87,6 +87,7 @@ class pool_of : public detail::object_pool_base<T, Storage> {
   /// an `add` throws, the elements that were taken by then end with the pool.
   template <detail::range_that_is_moved_in_or_can_be_copied<T> Range,
             detail::reset_of_given<T> Reset = detail::no_reset>
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a pool is not a range
   explicit pool_of(Range&& objects, pool_of_options settings = {}, Reset reset = {},
                    Storage storage = {})
       : base(make(settings, reset, storage)) {

@@ -81,6 +81,14 @@ add_test(NAME headers_leave_out_the_core
 set_tests_properties(headers_leave_out_the_core PROPERTIES
   PASS_REGULAR_EXPRESSION only_borrows FAIL_REGULAR_EXPRESSION "detail::(state_machine|dispatcher|lending|inventory)::")
 
+add_library(headers_only_objects OBJECT only_objects.cpp)
+target_link_libraries(headers_only_objects PRIVATE stricter)
+target_compile_options(headers_only_objects PRIVATE -O0 -fno-exceptions -fno-rtti)
+add_test(NAME headers_leave_out_the_workers
+  COMMAND ${CMAKE_NM} --demangle $<TARGET_OBJECTS:headers_only_objects>)
+set_tests_properties(headers_leave_out_the_workers PROPERTIES
+  PASS_REGULAR_EXPRESSION caller_executor FAIL_REGULAR_EXPRESSION "worker_executor|std::thread::_State|pthread_create")
+
 # Includes point one way.
 add_test(NAME headers_keep_their_layers COMMAND ${CMAKE_COMMAND}
   -D ROOT=${include}/lendpool -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)

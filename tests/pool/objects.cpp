@@ -325,12 +325,12 @@ TEST_CASE("a given object is destroyed only when its borrower or the owner says 
 
   // An object that is refused stays with its owner.
   std::string spare = "spare";
+  const auto give = [&] { pool.add(std::move(spare)); };
   pool.resize(1);
-  CHECK_THROWS_AS(pool.add(std::move(spare)), lendpool::acquire_error);
+  CHECK_THROWS_AS(give(), lendpool::acquire_error);
   pool.close();
-  CHECK_THROWS_AS(pool.add(std::move(spare)),
-                  lendpool::acquire_error);  // NOLINT(bugprone-use-after-move)
-  CHECK(spare == "spare");                   // NOLINT(bugprone-use-after-move)
+  CHECK_THROWS_AS(give(), lendpool::acquire_error);
+  CHECK(spare == "spare");
 }
 
 TEST_CASE("given objects are moved in, and reset between borrowers") {
