@@ -144,12 +144,14 @@ TEST_CASE("the last pool may be a thread_local of a worker") {
   const lendpool::testing::manual_clock clock;
   const auto create = [&] {
     thread_local const raises_flag after_the_pool{&destroyed};
-    thread_local lendpool::pool inner{[] { return 1; }, {.clock = clock}};
+    // Without timers, the worker has no reason to stay.
+    thread_local lendpool::pool inner{
+        [] { return 1; }, {.clock = clock}, lendpool::always_valid{}, lendpool::no_eviction{}};
     const auto lease = inner.acquire();
     return *lease;
   };
   CHECK(lendpool::pool{create, {.clock = clock}}.try_acquire_for(1min));
-  clock.advance(11s);
+  clock.advance(10min);
   // The clock cannot see a thread that is running its thread_local destructors.
   while (!destroyed) std::this_thread::yield();
   clock.settle();
