@@ -134,6 +134,17 @@ TEST_CASE("while loans are short, one old waiter in 100 us is handed an object, 
 
 // Traces that random runs reach only rarely.
 
+TEST_CASE("an urgent newcomer gets the idle object that an old sleeper is due") {
+  check_keeps_rules({.max_size = 1}, {{acquire},
+                                      {succeed},
+                                      {wake},
+                                      {acquire},
+                                      {acquire},
+                                      {release},
+                                      {pass_time},
+                                      {urgent_acquire}});
+}
+
 TEST_CASE("a strict waiter whose object was rejected recalls cached slots before it sleeps") {
   check_keeps_rules(
       {.strict = true},

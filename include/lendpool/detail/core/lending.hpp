@@ -24,7 +24,11 @@ class lending {
   /// `caller` is that thread's waiter, if it has one. Returns null if there is no such object.
   slot* lend_to_caller(subpool& p, waiter* caller, bool accepts_stale, const void* preference,
                        ticks now) noexcept {
-    if (!p.waiters.empty()) serve_waiters(p, now);
+    if (!p.waiters.empty()) {
+      // An urgent caller must take its place in line before that line is served.
+      if (caller && caller->urgent && !caller->queued()) return nullptr;
+      serve_waiters(p, now);
+    }
     if (caller && caller->state == waiter_state::granted) return caller->given;
     if (status_.suspended || p.waiters.has_strict()) return nullptr;
     const ticks max_age = accepts_stale && p.waiters.empty()
