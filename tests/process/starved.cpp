@@ -366,7 +366,8 @@ TEST_CASE("the only thread keeps async deadlines before it runs a create") {
   CHECK_FALSE(coming.ready());
   CHECK(s.creates.waiting() == 0);
   s.clock.advance(1ms);
-  CHECK(names_the_refusal(std::move(coming)));
+  const bool named = names_the_refusal(std::move(coming));
+  CHECK(named);
   // Now that thread is in the create, and nobody would keep a further deadline.
   CHECK(s.creates.waiting() == 1);
   CHECK(names_the_refusal(s.ask(200ms)));
