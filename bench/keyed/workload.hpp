@@ -31,6 +31,12 @@ struct alignas(64) object {
   std::uint64_t asked_as = 0;
 };
 
+/// Steps a random generator that the Java peers have too.
+inline std::uint64_t next_below(std::uint64_t limit, std::uint64_t& random) {
+  random = random * 6364136223846793005 + 1442695040888963407;
+  return (random >> 32) * limit >> 32;
+}
+
 contender keyed_lendpool(const workload& w);
 
 template <class Pool>
@@ -50,8 +56,7 @@ class arena {
       std::uint64_t random = thread;
       std::uint64_t cycles = 0;
       for (; !stop.load(std::memory_order_relaxed); ++cycles) {
-        random = random * 6364136223846793005 + 1442695040888963407;
-        const std::size_t key = (random >> 32) * keys.size() >> 32;
+        const std::size_t key = next_below(keys.size(), random);
         auto loan = pool_.acquire(keys[key]);
         ++loan->uses;
         loan->asked_as += key;

@@ -18,15 +18,6 @@
 
 namespace lendpool {
 
-/// `std::hash`, except that a `std::string` key can be looked up by a view.
-template <class Key>
-struct key_hash : std::hash<Key> {};
-
-template <>
-struct key_hash<std::string> : std::hash<std::string_view> {
-  using is_transparent = void;
-};
-
 namespace detail {
 
 template <class Hash, class Key>
@@ -44,27 +35,61 @@ concept stands_for = std::same_as<K, Key> ||(requires {
 } && hashes_the_key<Hash, K> && std::predicate<const Equal&, const Key&, const K&> &&
                                              std::constructible_from<Key, const K&>);
 
+template <class Key>
+concept has_no_std_hash = !hashes_the_key<std::hash<Key>, Key>;
+
+template <class F>
+concept not_failover = !requires {
+  typename F::is_lendpool_failover;
+};
+
+/// A `failover` is checked as a factory that would do, so that `keyed_pool` can refuse it in one
+/// line. Otherwise the compiler would list the ways in which it has no `create`.
+template <class F, class Key>
+using factory_for_key = std::conditional_t<not_failover<F>, F, int (*)(const Key&)>;
+template <class F, class Key>
+using made_for_key = made_by<factory_for_key<F, Key>, Key>;
+
 template <class S, class T>
 concept storage_can_be_copied_for_each_key = storage<S, T> && std::copy_constructible<S>;
 
 }  // namespace detail
 
+/// `std::hash`, except that a `std::string` key can be looked up by a view.
+template <class Key>
+struct key_hash : std::hash<Key> {};
+
+template <>
+struct key_hash<std::string> : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
+template <detail::has_no_std_hash Key>
+struct key_hash<Key> {
+  static_assert(!detail::has_no_std_hash<Key>,
+                "the key has no hash: specialise std::hash, or give the keyed pool a Hash");
+  std::size_t operator()(const Key& /*key*/) const noexcept { return 0; }
+};
+
 /// A factory with `T create(const Key&)`, the usual hooks, and optionally `std::string
 /// describe(const Key&)`: the key's name in errors and metrics, by default its text or number.
 template <class F, class Key>
-concept keyed_factory =
-    factory<F, Key> && detail::describe_takes_its_input_and_returns_a_string<F, Key>;
+concept keyed_factory = factory<detail::factory_for_key<F, Key>, Key> &&
+    detail::describe_takes_its_input_and_returns_a_string<F, Key>;
 
 /// Objects of different keys are never exchanged. `options::max_size` and `max_idle` limit all keys
 /// together, and `max_waiters` each key. Every member is thread-safe.
 template <std::copy_constructible Key, keyed_factory<Key> Factory,
-          validator_for<detail::made_by<Factory, Key>> Validator = always_valid,
-          eviction_for<detail::made_by<Factory, Key>> Eviction = timed_eviction,
-          detail::storage_can_be_copied_for_each_key<detail::made_by<Factory, Key>> Storage =
+          validator_for<detail::made_for_key<Factory, Key>> Validator = always_valid,
+          eviction_for<detail::made_for_key<Factory, Key>> Eviction = timed_eviction,
+          detail::storage_can_be_copied_for_each_key<detail::made_for_key<Factory, Key>> Storage =
               affine_storage,
           detail::hashes_the_key<Key> Hash = key_hash<Key>,
           detail::compares_two_keys<Key> Equal = std::equal_to<>>
 class keyed_pool : public pool_base {
+  static_assert(detail::not_failover<Factory>,
+                "failover is not supported in a keyed pool: use a pool for each key");
+
   template <class K>
   static constexpr bool is_key =
       detail::stands_for<K, Key, Hash, Equal> || std::convertible_to<const K&, Key>;
@@ -73,7 +98,7 @@ class keyed_pool : public pool_base {
   /// The type of the keys.
   using key_type = Key;
   /// The type of the objects, from the factory's `create`.
-  using value_type = detail::made_by<Factory, Key>;
+  using value_type = detail::made_for_key<Factory, Key>;
   /// What the acquire forms give.
   using lease_type = lease<value_type>;
   /// The parameter that takes a stop token, `urgent` or `prefer(value)`.
@@ -190,6 +215,10 @@ class keyed_pool : public pool_base {
     return cleared;
   }
 
+  /// A copy of each live key, the oldest first. A key is live while it has an object, a create, a
+  /// waiter or limits of its own. Keys that come or go during the call may or may not be listed.
+  std::vector<Key> keys() const { return engine().live_keys(); }
+
   /// Without a key, the numbers of all keys together.
   using pool_base::stats;
 
@@ -211,21 +240,22 @@ class keyed_pool : public pool_base {
   /// Invalidates the key, drops its own limits, and stops keeping it warm until it is used again.
   void forget(const Key& key) {
     engine().with_key(key, detail::if_unknown::skip,
-                      [&](auto& lock, auto& p) { engine().keys().forget(lock, p); });
+                      [&](auto& lock, auto& p) { engine().subpools().reset(lock, p); });
   }
 
   /// Gives one key limits of its own, and starts to fill its `min_idle`.
   /// Throws `options_error`, and changes nothing, if a limit is bad.
   void set_key_limits(const Key& key, const per_key& limits) {
     detail::validate_key_limits(limits, current_options());
-    engine().with_key(key, detail::if_unknown::add,
-                      [&](auto& lock, auto& p) { engine().keys().set_limits(lock, p, limits); });
+    engine().with_key(key, detail::if_unknown::add, [&](auto& lock, auto& p) {
+      engine().subpools().set_limits(lock, p, limits);
+    });
   }
 
   /// Gives the key the default limits again.
   void clear_key_limits(const Key& key) {
     engine().with_key(key, detail::if_unknown::skip, [&](auto& lock, auto& p) {
-      engine().keys().set_limits(lock, p, std::nullopt);
+      engine().subpools().set_limits(lock, p, std::nullopt);
     });
   }
 
@@ -234,12 +264,13 @@ class keyed_pool : public pool_base {
   void set_default_key_limits(const per_key& limits) {
     detail::validate_key_limits(limits, current_options());
     engine().rt().state.enter(
-        [&](auto& lock) { engine().keys().set_default_limits(lock, limits); });
+        [&](auto& lock) { engine().subpools().set_default_limits(lock, limits); });
   }
 
  private:
   friend detail::pool_access;
-  using engine_type = detail::keyed_engine<Key, Factory, Validator, Eviction, Storage, Hash, Equal>;
+  using engine_type = detail::keyed_engine<Key, detail::factory_for_key<Factory, Key>, Validator,
+                                           Eviction, Storage, Hash, Equal>;
 
   engine_type& engine() const noexcept { return engine_as<engine_type>(); }
 
@@ -256,9 +287,9 @@ class keyed_pool : public pool_base {
 /// A `keyed_pool` whose policies are deduced.
 template <std::copy_constructible Key, detail::hashes_the_key<Key> Hash = key_hash<Key>,
           detail::compares_two_keys<Key> Equal = std::equal_to<>, keyed_factory<Key> Factory,
-          validator_for<detail::made_by<Factory, Key>> Validator = always_valid,
-          eviction_for<detail::made_by<Factory, Key>> Eviction = timed_eviction,
-          detail::storage_can_be_copied_for_each_key<detail::made_by<Factory, Key>> Storage =
+          validator_for<detail::made_for_key<Factory, Key>> Validator = always_valid,
+          eviction_for<detail::made_for_key<Factory, Key>> Eviction = timed_eviction,
+          detail::storage_can_be_copied_for_each_key<detail::made_for_key<Factory, Key>> Storage =
               affine_storage>
 auto make_keyed_pool(Factory factory, options settings = {}, per_key limits = {},
                      Validator validator = {}, Eviction eviction = {}, Storage storage = {},

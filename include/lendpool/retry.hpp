@@ -48,15 +48,16 @@ concept classifier_has_one_plain_parameter_and_returns_bool =
 & >, bool > ;
 
 /// Acquires, and takes the time that this took out of `left`.
-template <class Engine>
+template <class Engine, class... Key>
 LENDPOOL_INLINE lease_of<Engine> acquire_within(Engine& e, duration& left,
-                                                const std::stop_token& stop, source_location site) {
+                                                const std::stop_token& stop, source_location site,
+                                                const Key&... key) {
   if constexpr (!Engine::validates_loans) {
     // This waits for no object and runs no check, so its time is not worth two clock readings.
-    if (slot* s = detail::try_lend(e, left, &stop, site).slot) return to_lease<Engine>(s);
+    if (slot* s = detail::try_lend(e, left, &stop, site, key...).slot) return to_lease<Engine>(s);
   }
   const ticks asked = e.rt().now();
-  auto object = detail::acquire(e, left, &stop, site);
+  auto object = detail::acquire(e, left, &stop, site, key...);
   if (left != never && left > duration{})
     left = to_duration(left.nanoseconds() - (e.rt().now() - asked));
   return object;
@@ -81,24 +82,16 @@ bool says_broken(const Classifier& is_broken) {
 }
 #endif
 
-}  // namespace detail
-
-/// Runs `work(object)` on a leased object, and returns what it returns. If the classifier says that
-/// the object broke, reports it broken and runs `work` on another. Use it only for work that is
-/// safe to repeat: a failure may come after the backend has acted.
-/// Any other failure, and the last one, goes to the caller as it is.
-template <detail::has_no_keys Pool,
-          detail::classifier_has_one_plain_parameter_and_returns_bool Classifier,
-          std::invocable<typename Pool::value_type&> Work>
-auto retry(Pool& pool, const retry_policy<Classifier>& policy, Work work,
-           source_location site = source_location::current()) {
+template <class Pool, class Classifier, class Work, class... Key>
+auto run_with_retries(Pool& pool, const retry_policy<Classifier>& policy, Work& work,
+                      source_location site, const Key&... key) {
   using returned = std::remove_cvref_t<std::invoke_result_t<Work&, typename Pool::value_type&>>;
   detail::require(policy.max_attempts > 0, "max_attempts", "must be at least 1");
   duration left = policy.timeout ? *policy.timeout : pool.acquire_timeout();
 
   for (std::size_t attempt = 1;; ++attempt) {
     auto object =
-        detail::acquire_within(detail::pool_access::engine(pool), left, policy.stop, site);
+        detail::acquire_within(detail::pool_access::engine(pool), left, policy.stop, site, key...);
     const bool last = attempt == policy.max_attempts;
 #if LENDPOOL_EXCEPTIONS
     try {
@@ -119,6 +112,30 @@ auto retry(Pool& pool, const retry_policy<Classifier>& policy, Work work,
     }
 #endif
   }
+}
+
+}  // namespace detail
+
+/// Runs `work(object)` on a leased object, and returns what it returns. If the classifier says that
+/// the object broke, reports it broken and runs `work` on another. Use it only for work that is
+/// safe to repeat: a failure may come after the backend has acted.
+/// Any other failure, and the last one, goes to the caller as it is.
+template <detail::has_no_keys Pool,
+          detail::classifier_has_one_plain_parameter_and_returns_bool Classifier,
+          std::invocable<typename Pool::value_type&> Work>
+auto retry(Pool& pool, const retry_policy<Classifier>& policy, Work work,
+           source_location site = source_location::current()) {
+  return detail::run_with_retries(pool, policy, work, site);
+}
+
+/// The same on an object of one key of a keyed pool.
+template <detail::has_keys Pool, class K = typename Pool::key_type,
+          detail::classifier_has_one_plain_parameter_and_returns_bool Classifier,
+          std::invocable<typename Pool::value_type&> Work>
+requires requires(Pool& pool, const K& key) { pool.acquire(key); }
+auto retry(Pool& pool, const K& key, const retry_policy<Classifier>& policy, Work work,
+           source_location site = source_location::current()) {
+  return detail::run_with_retries(pool, policy, work, site, detail::pool_access::as_key<Pool>(key));
 }
 
 }  // namespace lendpool

@@ -70,7 +70,7 @@ class player : public fake_runtime {
       case act::toggle_timed:
       case act::close: return open;
       case act::limit_key: return 3 * is.keys;
-      case act::forget_key: return arbiter.dormant_count();
+      case act::forget_key: return arbiter.dormant().size();
       case act::invalidate: return open ? is.keys + 1 : 0;
       case act::suspend: return open && !pool.status().suspended;
       case act::resume: return open && pool.status().suspended;
@@ -271,6 +271,7 @@ class player : public fake_runtime {
          .caches = is.storage == storage_kind::affine || is.storage == storage_kind::cached_custom,
          .probes = is.probes,
          .inspects = is.inspects,
+         .keyed = is.keys > 0,
          .fail_fast = is.fail_fast,
          .strict_order = is.strict},
         now);
@@ -285,9 +286,9 @@ class player : public fake_runtime {
   }
 
   void end_upkeep() {
-    if (maintaining) pool.end_maintenance(nullptr);
+    if (maintaining) pool.end_maintenance(nullptr, now);
     for (subpool& sub : subpools) {
-      while (sub.supply.warm_ups > 0) pool.end_maintenance(&sub);
+      while (sub.supply.warm_ups > 0) pool.end_maintenance(&sub, now);
     }
     // With no workers, the caller still runs what is queued.
     maintaining = true;
@@ -316,17 +317,18 @@ class player : public fake_runtime {
 
   /// Gives a dormant subpool to a new key.
   void forget_key(std::size_t which) {
-    shared_subpool* dormant = arbiter.dormant().front();
-    while (which-- > 0) dormant = dormant->rank_link.next;
+    shared_subpool* dormant = arbiter.dormant().oldest();
+    while (which-- > 0) dormant = dormant->dormant_link.next;
     auto& sub = static_cast<test_subpool&>(*dormant);
     const auto pins = [&](const caller& c) { return c.subpool == &sub; };
-    if (sub.slots.size() > 0 || sub.share.has_own_limits || sub.supply.warm_ups > 0) return;
+    if (!sub.is_dormant() || sub.supply.warm_ups > 0) return;
     if (std::any_of(callers.begin(), callers.end(), pins)) return;
     if (sub.batches.waiting + sub.batches.claimed > 0) return;
     add_counters_of(sub, forgotten);
     arbiter.remove(sub);
     pool.remove(sub);
     add_subpool(sub);
+    arbiter.rebalance(now);
   }
 
   // Endpoints.

@@ -23,12 +23,22 @@ inline void outlast_hung_hooks(player& p) {
     if (p.idle(&sub) > 0) return true;
     // A key whose creates hang gets only a part of the slots.
     if (p.is.keys > 0 && sub.slots.count(slot_state::creating) > 0) return false;
+    // Nor does a create take the last slot that others leave, or more than half for a doubtful key.
+    if (p.is.keys > 0) {
+      const bool works = sub.home.health.healthy() && sub.supply.objects_made > 0;
+      const std::size_t all = p.is.max_size;
+      const std::size_t most =
+          p.pool.capacity().room() > 0 ? (works ? all : all - 1) : (works ? all - 1 : all / 2);
+      const std::size_t hanging =
+          surplus(p.pool.capacity().creating(), p.pool.capacity().excused());
+      if (hanging >= std::max<std::size_t>(most, 1)) return false;
+    }
     bool may_try = false;
     for (const origin& o : sub.origins) {
       // After two hooks that hang, only a new caller starts another.
       may_try = may_try || (p.may_retry(o) && o.overdue < 2);
     }
-    const std::size_t taken = p.held(nullptr) + hung;
+    const std::size_t taken = p.held(nullptr) + p.kept_from(sub) + hung;
     return may_try && sub.slots.size() < sub.limits.max_size &&
            (p.pool.capacity().room() > 0 || taken < p.is.max_size);
   };
@@ -55,8 +65,16 @@ inline bool gets_creates(const subpool& sub) {
 }
 
 inline void audit_min_idle(const player& p) {
-  if (p.is.no_workers || p.pool.status().closed || p.pool.capacity().room() == 0) return;
+  if (p.is.no_workers || p.pool.status().closed) return;
   for (const subpool& sub : p.subpools) {
+    if (p.pool.capacity().room() == 0) {
+      demand(p.is.keys == 0 || !p.minimums_fit() || !sub.home.health.healthy() ||
+                 sub.supply.objects_made == 0 ||
+                 sub.slots.size() >= std::min(sub.limits.min_idle, sub.limits.max_size) ||
+                 p.idle(nullptr) - p.idle(&sub) <= p.kept_from(sub),
+             "a key gets its minimum while another has an object to spare");
+      continue;
+    }
     demand(p.idle(&sub) >= sub.limits.min_idle || sub.slots.size() >= sub.limits.max_size ||
                !gets_creates(sub),
            "min_idle is kept warm");
@@ -71,6 +89,13 @@ inline void serve_all_that_can_be(player& p) {
     ticks first_retry = forever;
     for (const subpool& sub : p.subpools) {
       if (sub.waiters.empty() || !p.could_be_served(sub)) continue;
+      // At the cap, a key's waiters may give its loans the time of one create to end.
+      const ticks awaited = sub.waiters.newest()->since + sub.supply.growth.create_time();
+      if (p.is.keys > 0 && sub.home.health.healthy() && p.pool.capacity().room() == 0 &&
+          p.held(&sub) > 0 && p.now < awaited) {
+        first_retry = std::min(first_retry, awaited);
+        continue;
+      }
       for (const origin& o : sub.origins) {
         if (o.health.mark() == owner_mark::drained || (!o.is_up() && has_full_origin(sub)))
           continue;
@@ -127,7 +152,9 @@ inline void audit_warm_up(player& p) {
     for (const subpool& each : p.subpools) {
       wanted += each.supply.warm_ups * each.supply.warm_up_count;
     }
-    const bool has_room = p.held(nullptr) + wanted <= p.is.max_size;
+    const bool has_room =
+        p.held(nullptr) + wanted <= p.is.max_size &&
+        p.held(nullptr) + p.kept_from(sub) + sub.supply.warm_up_count <= p.is.max_size;
     demand(sub.supply.warm_ups == 0 || is_warm(sub, p.pool, sub.supply.warm_up_count) ||
                !gets_creates(sub) || !has_room,
            "warm_up ends if leases leave it room");

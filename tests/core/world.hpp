@@ -135,7 +135,32 @@ struct world {
     bool has_origin = false;
     for (const origin& o : sub.origins) has_origin |= o.health.mark() != owner_mark::drained;
     return has_origin && !pool.status().suspended && held(&sub) < sub.limits.max_size &&
-           held(nullptr) < is.max_size;
+           (idle(&sub) > 0 || held(nullptr) + kept_from(sub) < is.max_size);
+  }
+
+  /// Whether the keys' minimums leave a slot for any other key that is in use. The tests give no
+  /// key a minimum of its own.
+  bool minimums_fit() const {
+    std::size_t reserved = 0;
+    bool others = false;
+    for (const subpool& sub : subpools) {
+      reserved += sub.limits.min_idle;
+      const bool in_use =
+          sub.slots.size() + sub.waiters.size() + sub.supply.warm_ups > 0 || sub.supply.create_owed;
+      others = others || (in_use && sub.limits.min_idle == 0);
+    }
+    return reserved + (others ? 1 : 0) <= is.max_size;
+  }
+
+  /// The idle objects of other keys that do not give way: those of `min_idle` and of `warm_up`.
+  std::size_t kept_from(const subpool& asking) const {
+    std::size_t kept = 0;
+    for (const subpool& sub : subpools) {
+      const std::size_t most = std::max<std::size_t>(minimums_fit() ? sub.limits.min_idle : 0,
+                                                     sub.supply.warm_ups > 0 ? 1 : 0);
+      if (&sub != &asking) kept += std::min(idle(&sub), most);
+    }
+    return kept;
   }
 
   /// The origin is not drained, has no attempt under way, and has not been given up on.
@@ -190,13 +215,13 @@ struct world {
   std::vector<modelled_slot*> slots;
   std::vector<test_subpool> subpools;
   std::list<endpoint_origin> endpoints;
-  fair_arbiter arbiter;
   endpoint_router router{{.selection = is.by}};
   mutable state_machine pool{
       {sizeof(modelled_slot), alignof(modelled_slot), build},
       nullptr,
       is.no_workers ? lendpool::threading::none : lendpool::threading::background,
       1};
+  fair_arbiter arbiter{pool.dispatcher().view_for_arbiter()};
 
   std::list<caller> callers;
   std::list<job> jobs;

@@ -156,10 +156,14 @@ int main() {
   auto bad = good.acquire(lendpool::prefer(1));
 #elif defined(GIVEN_RESET_THAT_MAY_THROW)        // reset_must_be_noexcept
   lendpool::pool_of bad{std::vector{1}, {}, [](int&) {}};
-#elif defined(KEY_WITHOUT_HASH)                  // hashes_the_key
+#elif defined(KEY_WITHOUT_HASH)                  // the key has no hash
   struct key {
     bool operator==(const key&) const = default;
   };
   auto bad = lendpool::make_keyed_pool<key>([](key) { return 1; });
+#elif defined(KEYED_HASH_OF_ANOTHER_TYPE)        // hashes_the_key
+  auto bad = lendpool::make_keyed_pool<int, std::hash<std::string>>(takes_an_int{});
+#elif defined(KEYED_FAILOVER)                    // failover is not supported in a keyed pool
+  auto bad = lendpool::make_keyed_pool<int>(lendpool::failover{std::vector{1}, takes_an_int{}});
 #endif
 }

@@ -2,8 +2,10 @@ include(${PROJECT_SOURCE_DIR}/examples/odbc/adapter.cmake)
 include(${PROJECT_SOURCE_DIR}/tests/servers/CMakeLists.txt)
 
 if(NOT LENDPOOL_BUILD_EXAMPLES)
-  add_executable(orders ${PROJECT_SOURCE_DIR}/examples/odbc/orders.cpp)
-  target_link_libraries(orders PRIVATE lendpool::odbc lendpool_strict)
+  foreach(example orders tenants)
+    add_executable(${example} ${PROJECT_SOURCE_DIR}/examples/odbc/${example}.cpp)
+    target_link_libraries(${example} PRIVATE lendpool::odbc lendpool_strict)
+  endforeach()
 endif()
 
 add_library(fake_odbc_driver MODULE fake_driver.cpp)
@@ -55,3 +57,9 @@ foreach(case dsn pooling)
   set_tests_properties(odbc_${case} PROPERTIES
     TIMEOUT 60 ENVIRONMENT ODBCSYSINI=${CMAKE_CURRENT_SOURCE_DIR}/${case})
 endforeach()
+
+# Each tenant must see its own rows and no others, and nothing may follow the last line.
+add_test(NAME odbc_tenants COMMAND tenants ${CMAKE_CURRENT_BINARY_DIR}/tenant_databases)
+set_tests_properties(odbc_tenants PROPERTIES TIMEOUT 60 ENVIRONMENT_MODIFICATION "${suppressions}"
+  PASS_REGULAR_EXPRESSION
+  "^acme: 25 visits\nbirch: 25 visits\ncobalt: 25 visits\ndelta: 25 visits\n[a-z ]+: [12]\n$")

@@ -161,7 +161,7 @@ TEST_CASE("hung creates of some keys cannot take the whole cap") {
   CHECK(r.call("good").served());
 }
 
-TEST_CASE("each key is kept warm once it is used, and yields to another key's caller") {
+TEST_CASE("each key is kept warm once it is used, and no busy key takes that away") {
   keyed_rig r{{.max_size = 4}, {.min_idle = 2}};
   r.script("typo").always(hook::create, fail());
   CHECK_FALSE(r.call("typo").served());
@@ -169,8 +169,11 @@ TEST_CASE("each key is kept warm once it is used, and yields to another key's ca
   r.clock.advance(20min);
   CHECK(r.script("typo").calls(hook::create) == 1);
   CHECK(r.pool.stats("a").idle == 2);
-  auto b = r.acquire("b", 3);
-  CHECK(r.pool.stats("a").idle == 1);
+  auto b = r.acquire("b", 2);
+  auto& third = r.call("b", 1s);
+  r.clock.advance(1s);
+  CHECK(third.failed_with(errc::exhausted));
+  CHECK(r.pool.stats("a").idle == 2);
   for (auto& lease : b) lease.discard();
   r.clock.settle();
   CHECK(r.pool.stats("a").idle == 2);

@@ -155,3 +155,99 @@ TEST_CASE("a key is not forgotten while its completion waits for the executor") 
   events_loop.run();
   CHECK(refused == 1100);
 }
+
+TEST_CASE("keys() lists the keys that have an object, a waiter or limits of their own") {
+  keyed_rig r{{.max_size = 2, .threading = either_threading()}};
+  using names = std::vector<std::string>;
+  CHECK(r.pool.keys().empty());
+  r.acquire("gone", 1)[0].discard();
+  r.acquire("idle", 1);
+  const auto held = r.acquire("leased", 1);
+  r.pool.set_key_limits("limited", {.max_size = 1});
+  r.pool.suspend();
+  r.call("waiting");
+  CHECK(r.pool.keys() == names{"idle", "leased", "limited", "waiting"});
+  r.pool.forget("idle");
+  r.pool.forget("limited");
+  CHECK(r.pool.keys() == names{"leased", "waiting"});
+}
+
+namespace {
+
+/// A key that shows how many copies of it exist.
+struct counted_key {
+  struct hash {
+    /// Three keys share each hash.
+    std::size_t operator()(const counted_key& k) const { return std::hash<int>{}(k.id / 3); }
+  };
+  bool operator==(const counted_key& other) const { return id == other.id; }
+
+  int id;
+  std::shared_ptr<int> copies;
+};
+
+auto pool_of_counted_keys(lendpool::options o) {
+  o.max_size = lendpool::unlimited;
+  return lendpool::make_keyed_pool<counted_key, counted_key::hash>(
+      [](const counted_key& k) { return k.id; }, o);
+}
+
+bool is_lent_its_own(auto& pool, int id) {
+  const auto lease = pool.acquire({id, nullptr});
+  return *lease == id;
+}
+
+}  // namespace
+
+TEST_CASE("after a burst of keys, the dormant ones are freed and the live ones are still found") {
+  const manual_clock clock;
+  const auto copies = std::make_shared<int>();
+  auto pool = pool_of_counted_keys({.threading = either_threading(), .clock = clock});
+  std::vector<lendpool::lease<int>> held;
+  for (int id = 0; id < 6000; ++id) {
+    auto lease = pool.acquire({id, copies});
+    if (id % 500 == 1) held.push_back(std::move(lease));
+  }
+  CHECK(pool.keys().size() == 6000);
+  pool.invalidate_all();
+  pool.maintain();
+  clock.settle();
+  CHECK(copies.use_count() < 1110);
+  CHECK(pool.keys().size() == held.size());
+  for (const auto& lease : held) CHECK(pool.stats({*lease, nullptr}).leased == 1);
+  CHECK(pool.stats().acquired == 6000);
+  CHECK(is_lent_its_own(pool, 0));
+}
+
+TEST_CASE("keys whose completions held them are freed once those have run") {
+  async_tests::loop events_loop;
+  const manual_clock clock;
+  const auto copies = std::make_shared<int>();
+  auto pool = pool_of_counted_keys({.clock = clock});
+  pool.suspend();
+  for (int id = 0; id < 3000; ++id) {
+    lendpool::async_acquire(pool, counted_key{id, copies}, events_loop, 0s, [](auto /*error*/) {});
+  }
+  CHECK(copies.use_count() == 3001);
+  events_loop.run();
+  clock.settle();
+  CHECK(copies.use_count() < 1100);
+}
+
+TEST_CASE("hits go on while the index grows and shrinks, and other keys are freed") {
+  auto pool = pool_of_counted_keys({.threading = threading::none});
+  std::atomic<int> latest{0};
+  std::atomic<int> faults{0};
+  const std::jthread hitter{[&](const std::stop_token& stop) {
+    for (int i = 0; !stop.stop_requested(); ++i) {
+      const int id = i % 2 == 0 ? 0 : latest.load() * (i % 7) / 7;
+      faults += !is_lent_its_own(pool, id);
+    }
+  }};
+  for (int round = 0; round < 2; ++round) {
+    for (int id = 0; id < 5000; ++id) faults += !is_lent_its_own(pool, latest = id);
+    pool.invalidate_all();
+    pool.maintain();
+  }
+  CHECK(faults == 0);
+}

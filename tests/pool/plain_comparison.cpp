@@ -132,5 +132,24 @@ TEST_CASE("on healthy backends, keys that have room do no worse than plain pools
   });
 }
 
+TEST_CASE("at the cap, changing keys are served as by a plain pool, and with no more creates") {
+  std::size_t made = 0;
+  std::size_t made_by_plain = 0;
+  for (std::size_t seed = 0; seed < seeds() / 4; ++seed) {
+    CAPTURE(seed);
+    dice random{seed};
+    const workload w = changing_keys(random);
+    const outcome plain = plain_pool::run(w);
+    const outcome ours = replay{w}.on_keyed_pool();
+    REQUIRE(std::ranges::count(plain.waits, unserved) == 0);
+    REQUIRE(plain.thrown_away > 0);
+    CHECK(std::ranges::count(ours.waits, unserved) == 0);
+    CHECK(ours.made <= plain.made * 6 / 5);
+    made += ours.made;
+    made_by_plain += plain.made;
+  }
+  CHECK(made <= made_by_plain);
+}
+
 }  // namespace
 }  // namespace comparison

@@ -2,6 +2,7 @@
 #include <lendpool/retry.hpp>
 
 #include "support/cluster.hpp"
+#include "support/keyed_rig.hpp"
 
 TEST_CASE("retry runs the work again only when the classifier says the object broke") {
   struct link_lost : std::exception {};
@@ -80,4 +81,16 @@ TEST_CASE("retry uses an idle object") {
   c.acquire(1);
   const lendpool::retry_policy policy{[](std::size_t /*id*/) { return false; }};
   CHECK(lendpool::retry(c.pool, policy, [](session& s) { return s.object.id; }) == 1);
+}
+
+TEST_CASE("retry takes a key, and breaks only that key's objects") {
+  keyed_rig r{{.threading = either_threading()}};
+  r.acquire("a", 1);
+  r.acquire("b", 1);
+  const lendpool::retry_policy policy{[](std::size_t id) { return id == 1; }};
+  const auto work = [](keyed_object& o) { return o.key == "a" ? o.object.id : std::size_t{0}; };
+  CHECK(lendpool::retry(r.pool, "a", policy, work) == 2);
+  CHECK(lendpool::retry(r.pool, std::string_view{"a"}, policy, work) == 2);
+  CHECK(r.pool.stats("a").destroyed_for(destroy_reason::broken) == 1);
+  CHECK(r.pool.stats("b").idle == 1);
 }

@@ -123,4 +123,24 @@ inline workload random_workload(dice& random, shape wanted) {
   return w;
 }
 
+/// Steady calls for a few live keys, among more keys than the cap has room for. Now and then a key
+/// leaves the live ones and a new one joins, and some calls are for a key that never comes again.
+inline workload changing_keys(dice& random) {
+  workload w;
+  w.max_size = 4 + random.below(9);
+  w.speeds.push_back({0s, random.between(1ms, 300ms), random.between(100us, 10ms)});
+  const std::size_t live = 1 + random.below(w.max_size);
+  const std::size_t calls_per_change = 3 + random.below(20);
+  const span hold = random.between(1ms, 300ms);
+  const span gap = (hold + w.speeds[0].create) / static_cast<int>(1 + random.below(w.max_size / 2));
+  span now{};
+  for (std::size_t i = 0; i < 100; ++i) {
+    now += random.between(gap / 4, gap * 3);
+    const std::size_t key =
+        random.one_in(10) ? 1000 + i : i / calls_per_change + random.below(live);
+    w.calls.push_back({now, 5s, random.between(hold / 2, hold * 2), static_cast<int>(key)});
+  }
+  return w;
+}
+
 }  // namespace comparison

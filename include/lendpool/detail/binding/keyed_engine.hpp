@@ -3,13 +3,16 @@
 
 #include <algorithm>
 #include <concepts>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "engine.hpp"
+#include "key_directory.hpp"
 #include "key_survey.hpp"
 
 namespace lendpool::detail {
@@ -75,18 +78,31 @@ class keyed_engine
              true),
         keys_(this->rt(), std::move(storage), std::move(hash), std::move(equal)) {
     validate_key_limits(limits, this->rt().settings.current());
-    keys_.set_default_limits(pool_lock{this->rt().state}, limits);
+    subpools().set_default_limits(pool_lock{this->rt().state}, limits);
   }
 
-  auto& keys() noexcept { return keys_; }
+  subpool_table& subpools() noexcept { return keys_.subpools(); }
+
+  /// The keys that have an object, a create, a waiter or limits of their own.
+  std::vector<Key> live_keys() {
+    std::vector<Key> live;
+    if (this->forked()) return live;
+    const auto is_live = [](const keyed_subpool& p, const state_machine& /*core*/) {
+      return p.slots_kept() > 0 || !p.waiters.empty() || p.share.has_own_limits;
+    };
+    survey_keys(this->rt(), is_live, [&](const keyed_subpool& p, bool listed) {
+      if (listed) live.push_back(source_type::entry::key_of(p));
+    });
+    return live;
+  }
 
   template <class K>
   LENDPOOL_NOINLINE attempt try_lend(bool accepts_stale, source_location site,
                                      const K& key) noexcept {
     if (rarely(this->forked())) return {};
-    if (keyed_subpool* guessed = base::caches ? keys_.guess(key) : nullptr) {
-      if (slot* s = claim_cached(*guessed)) {
-        if (usually(keys_.has_key(*guessed, key))) return this->finish_loan(*s, site);
+    if (std::uint64_t hash = 0; base::caches && !thrown_by([&] { hash = keys_.hash_of(key); })) {
+      if (const auto [s, home] = claim_cached(hash); usually(s)) {
+        if (usually(keys_.has_key(*home, key))) return this->finish_loan(*s, site);
         return_unused(this->rt(), *s);
       }
     }
@@ -109,8 +125,8 @@ class keyed_engine
   }
 
   /// For a waiter that outlasts the call that pinned its subpool.
-  static void pin(subpool& p) noexcept { subpool_pin::pin(static_cast<keyed_subpool&>(p)); }
-  static void unpin(subpool& p) noexcept { subpool_pin::unpin(static_cast<keyed_subpool&>(p)); }
+  static void pin(subpool& p) noexcept { subpool_table::pin(static_cast<keyed_subpool&>(p)); }
+  static void unpin(subpool& p) noexcept { subpool_table::unpin(static_cast<keyed_subpool&>(p)); }
 
   /// Calls `use(pool_lock&, keyed_subpool&)` for the key, unless it is skipped or after a fork.
   template <class Use>
@@ -128,16 +144,33 @@ class keyed_engine
     return keys_.find_or_add(key, [this](const Key& k) { return this->source().name_of(k); });
   }
 
-  /// It is virtual, like `lend_idle`, so that it picks the same shard as `return_slot` does.
-  LENDPOOL_NOINLINE virtual slot* claim_cached(subpool& p) noexcept {
-    return take_cached(this->rt(), p);
+  struct hit {
+    detail::slot* slot = nullptr;
+    const subpool* home = nullptr;
+  };
+
+  /// Takes a cached slot of the newest key with this hash. It is virtual, like `lend_idle`, so that
+  /// it picks the same shard as `return_slot` does.
+  LENDPOOL_NOINLINE virtual hit claim_cached(std::uint64_t hash) noexcept {
+    const hit found = subpools().index().try_use(hash, [](subpool& p) {
+      // Among many keys these lines are cold, and would otherwise be waited for one by one.
+      prefetch(&p.cache);
+      prefetch(&source_type::entry::key_of(p));
+      prefetch(&p.home.subpool);
+      return hit{p.cache.pop(), &p};
+    });
+    return {accept_cached(this->rt(), found.slot), found.home};
   }
 
-  LENDPOOL_NOINLINE void return_slot(slot& s) noexcept final { this->return_to(subpool_of(s), s); }
+  LENDPOOL_NOINLINE void return_slot(slot& s) noexcept final {
+    // The core will not see this return, but must know which object has been unused for longest.
+    if constexpr (base::caches) s.idle_since = this->rt().settings.coarse_time();
+    this->return_to(subpool_of(s), s);
+  }
 
   pool_stats totals(const pool_lock& lock) const noexcept final {
     pool_stats all = stats_of(lock.core());
-    add_counters(keys_.forgotten(lock), all);
+    add_counters(keys_.subpools().forgotten(lock), all);
     return all;
   }
 
@@ -147,9 +180,9 @@ class keyed_engine
     if (reader.wants_keys()) survey_keys(this->rt(), reader);
     const std::span<key_reading> chosen = reader.choose_keys();
     const pool_lock lock{this->rt().state};
-    for (key_reading& each : chosen) read_key_again(lock.core(), each);
+    for (key_reading& each : chosen) read_key_again(subpools().index(), lock.core(), each);
     // Hits take no lock. Reading the totals last makes them include every hit that a key shows.
-    reader.on_totals(totals(lock), lock.core().rules().max_waiters, keys_.size(lock));
+    reader.on_totals(totals(lock), lock.core().rules().max_waiters, subpools().index().size());
   }
 
   key_directory<typename source_type::entry, Storage, Hash, Equal> keys_;

@@ -1,4 +1,4 @@
-// Memory for slots. It grows with use, never moves, and is freed all at once.
+// Memory for slots. It grows with use, and never moves.
 #pragma once
 
 #include <algorithm>
@@ -48,10 +48,7 @@ class arena {
   arena& operator=(const arena&) = delete;
   // Every slot is vacant by now, so none needs its destructor.
   ~arena() {
-    while (chunk* c = newest_) {
-      newest_ = c->older;
-      layout_.memory.deallocate(layout_.memory.source, c->memory, c->bytes, alignment_);
-    }
+    while (newest_) free_chunk(newest_);
   }
 
   /// Returns a vacant slot, or null if memory has run out.
@@ -79,6 +76,26 @@ class arena {
     return true;
   }
 
+  /// Frees each chunk whose slots are all vacant.
+  LENDPOOL_COLD void trim() noexcept {
+    for (chunk** place = &newest_; chunk* c = *place;) {
+      auto* const first = static_cast<std::byte*>(c->memory);
+      const std::size_t count = (c->bytes - sizeof(chunk)) / layout_.size;
+      const auto at = [&](std::size_t i) -> slot& {
+        return *std::launder(reinterpret_cast<slot*>(first + i * layout_.size));
+      };
+      std::size_t vacant = 0;
+      while (vacant < count && at(vacant).state == slot_state::vacant) ++vacant;
+      if (vacant < count) {
+        place = &c->older;
+        continue;
+      }
+      for (std::size_t i = 0; i < count; ++i) vacant_.erase(at(i));
+      capacity_ -= count;
+      free_chunk(*place);
+    }
+  }
+
  private:
   struct chunk {
     void* memory;
@@ -86,6 +103,13 @@ class arena {
     chunk* older;
   };
   static constexpr std::size_t chunk_bytes = 16384;
+
+  /// Takes the chunk that `place` points to out of the list, and frees it.
+  void free_chunk(chunk*& place) noexcept {
+    const chunk c = *place;
+    place = c.older;
+    layout_.memory.deallocate(layout_.memory.source, c.memory, c.bytes, alignment_);
+  }
 
   cell_layout layout_;
   std::size_t alignment_;

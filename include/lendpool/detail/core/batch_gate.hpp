@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "capacity.hpp"
+#include "dispatcher.hpp"
 
 namespace lendpool::detail {
 
@@ -21,8 +21,8 @@ struct batch {
 /// once. So a batch never waits for an object that another unfinished batch must keep.
 class batch_gate {
  public:
-  batch_gate(const pool_rules& rules, const capacity& slots) noexcept
-      : rules_(rules), capacity_(slots) {}
+  batch_gate(const pool_rules& rules, const capacity& slots, const dispatcher& keys) noexcept
+      : rules_(rules), capacity_(slots), dispatcher_(keys) {}
 
   /// The most objects that the subpool can lend at once.
   std::size_t limit_of(const subpool& p) const noexcept {
@@ -64,7 +64,7 @@ class batch_gate {
       batch_counts& counts = b.subpool->batches;
       counts.held_up = counts.held_up || !fits(b.count, counts.claimed, limit_of(*b.subpool));
       if (counts.held_up) continue;
-      if (!fits(b.count, claimed_, rules_.max_size)) break;
+      if (!fits(b.count, claimed_, surplus(rules_.max_size, dispatcher_.reserved()))) break;
       stop_waiting(b);
       claimed_ += b.count;
       counts.claimed += b.count;
@@ -80,6 +80,7 @@ class batch_gate {
 
   const pool_rules& rules_;
   const capacity& capacity_;
+  const dispatcher& dispatcher_;
   list<batch> waiting_;
   /// The objects that all admitted batches want.
   std::size_t claimed_ = 0;

@@ -18,6 +18,7 @@ class capacity {
 
   /// Returns false if memory has run out.
   bool preallocate(std::size_t slots) noexcept { return arena_.add(slots); }
+  void release_vacant_slots() noexcept { arena_.trim(); }
 
   /// A slot in the state `creating`, or null if memory has run out.
   slot* allocate(origin& from) noexcept {
@@ -41,6 +42,7 @@ class capacity {
   void free(slot& s) noexcept {
     if (s.state == slot_state::destroying) --destroying_;
     subpool_of(s).supply.has_spare = false;
+    subpool_of(s).wakes.forget(s);
     subpool_of(s).slots.remove(s);
     --size_;
     arena_.give_back(s);
@@ -70,6 +72,9 @@ class capacity {
   std::size_t size() const noexcept { return size_; }
   std::size_t peak_size() const noexcept { return peak_size_; }
   std::size_t creating() const noexcept { return creating_; }
+  /// The slots that are stuck or left behind, and count against no limit.
+  std::size_t excused() const noexcept { return size_ - counted(); }
+  std::size_t excused_in(const subpool& p) const noexcept { return p.slots.size() - counted_in(p); }
 
   /// How many more slots `max_size` allows in the whole pool.
   std::size_t room() const noexcept { return surplus(rules_.max_size, counted()); }

@@ -26,10 +26,13 @@ class dispatcher {
         supplier_(supplies),
         vacancies_(rules, slots, waiters),
         effects_(out),
-        arbiter_view_(rules, status, slots, jobs, objects, supplies) {}
+        arbiter_view_(rules, status, slots, jobs, objects, starter, supplies) {}
 
   vacancies& vacant() noexcept { return vacancies_; }
+  arbiter_view& view_for_arbiter() noexcept { return arbiter_view_; }
   void set_arbiter(capacity_arbiter& arbiter) noexcept { arbiter_ = &arbiter; }
+  /// The most slots that the keys' minimums may keep from other keys.
+  std::size_t reserved() const noexcept { return arbiter_ ? arbiter_->reserved() : 0; }
   bool has_arbiter() const noexcept { return arbiter_ != nullptr; }
 
   void dispatch(subpool& p, ticks now) noexcept {
@@ -42,7 +45,7 @@ class dispatcher {
   /// The dispatch that follows the return of `s`.
   void dispatch_return(slot& s, ticks now) noexcept {
     subpool& p = subpool_of(s);
-    if (arbiter_ && s.state == slot_state::idle && arbiter_->wants_slot_of(arbiter_view_, p, now)) {
+    if (arbiter_ && s.state == slot_state::idle && arbiter_->wants_slot(s, now)) {
       inventory_.retire(s, destroy_reason::rebalanced);
     }
     if (!p.waiters.empty()) {
@@ -54,9 +57,7 @@ class dispatcher {
   }
 
   /// Whether a newcomer that is still in line after its dispatch may stay there.
-  bool accept_waiter(const waiter& w) noexcept {
-    return !arbiter_ || arbiter_->accept_waiter(arbiter_view_, w);
-  }
+  bool accept_waiter(const waiter& w) noexcept { return !arbiter_ || arbiter_->accept_waiter(w); }
 
   /// Whether a loan or a return would start no job and serve no waiter, so that it can make do with
   /// the coarse clock.
@@ -88,7 +89,7 @@ class dispatcher {
       }
     }
     if (may_exceed_max_idle(p)) enforce_max_idle(p, now);
-    if (arbiter_) arbiter_->review(arbiter_view_, p, now);
+    if (arbiter_) arbiter_->review(p, now);
   }
 
   /// A pool that runs jobs leaves its cached slots to the sweeps. The others have no sweeps, and so

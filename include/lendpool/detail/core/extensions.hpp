@@ -8,7 +8,6 @@
 namespace lendpool::detail {
 
 class router_view;
-class arbiter_view;
 
 /// Steers a subpool that has several origins. `failover` provides one.
 class router {
@@ -23,13 +22,6 @@ class router {
   ~router() = default;
 };
 
-/// How much of the pool's `max_size` is in use.
-struct capacity_use {
-  std::size_t max_size;
-  std::size_t room;
-  std::size_t creating;
-};
-
 /// Divides one `max_size` among several subpools. A keyed pool provides one.
 class capacity_arbiter {
  public:
@@ -37,14 +29,15 @@ class capacity_arbiter {
   virtual void prepare(subpool& p) noexcept = 0;
   /// The subpool wants `creates` more creates, and has `unserved` waiters that need a new object.
   /// Returns whether it may start one now. If not, the arbiter supplies it when it may.
-  virtual bool admit(const capacity_use& use, subpool& p, std::size_t creates,
-                     std::size_t unserved) noexcept = 0;
+  virtual bool admit(subpool& p, std::size_t creates, std::size_t unserved, ticks now) noexcept = 0;
   /// Comes last in every dispatch.
-  virtual void review(arbiter_view& pool, subpool& p, ticks now) noexcept = 0;
-  /// Whether an object that has come back should make room for another subpool's waiter.
-  virtual bool wants_slot_of(const arbiter_view& pool, subpool& p, ticks now) noexcept = 0;
+  virtual void review(subpool& p, ticks now) noexcept = 0;
+  /// Whether an object that has just come back should make room for another subpool.
+  virtual bool wants_slot(const slot& s, ticks now) noexcept = 0;
   /// A newcomer is still in line after its dispatch. Returns false if the line is too long for it.
-  virtual bool accept_waiter(const arbiter_view& pool, const waiter& w) noexcept = 0;
+  virtual bool accept_waiter(const waiter& w) noexcept = 0;
+  /// The most slots that `min_idle` may keep from the callers of other subpools.
+  virtual std::size_t reserved() const noexcept = 0;
   /// Whether some subpool is waiting for a slot.
   virtual bool contended() const noexcept = 0;
 

@@ -45,6 +45,8 @@ struct pool_rules {
   bool probes = false;
   /// The eviction policy has a predicate.
   bool inspects = false;
+  /// The pool has keys, whose objects give way in the order of their last use.
+  bool keyed = false;
   bool fail_fast = false;
   bool strict_order = false;
   /// The runtime wants to time loans.

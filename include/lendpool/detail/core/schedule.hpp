@@ -32,7 +32,7 @@ class schedule {
     if (keys_limit_idle_ || (r.max_idle < r.max_size && r.creation == creation::by_jobs)) {
       recall_after_ = (std::min)(recall_after_, 100 * millisecond);
     }
-    needs_clock_ = recall_after_ != forever || r.probes || r.inspects || r.samples_loans;
+    needs_clock_ = recall_after_ != forever || r.probes || r.inspects || r.samples_loans || r.keyed;
   }
   /// Some key has a `max_idle`. Returns true the first time, when `apply_rules` must follow.
   bool note_key_idle_limit() noexcept { return !std::exchange(keys_limit_idle_, true); }

@@ -46,6 +46,7 @@ class state_machine {
 
   /// Returns false if memory has run out.
   bool preallocate(std::size_t slots) noexcept { return capacity_.preallocate(slots); }
+  void release_vacant_slots() noexcept { capacity_.release_vacant_slots(); }
   void add(subpool& p) noexcept { subpools_.push_back(p); }
   void remove(subpool& p) noexcept {
     LENDPOOL_ASSERT(p.slots.size() == 0 && p.waiters.empty(), "only an empty subpool is removed");
@@ -98,16 +99,18 @@ class state_machine {
       supply.warm_up_count = (std::max)(supply.warm_ups++ > 0 ? supply.warm_up_count : 0, count);
     }
     mode_.begin_maintenance();
-    schedule_.force_sweep(now);
+    // Warming up one key must not cost as much as all keys.
+    warming_up&& dispatcher_.has_arbiter() ? sweeper_.sweep(*warming_up, now)
+                                           : schedule_.force_sweep(now);
     on_timer(now);
   }
 
-  void end_maintenance(subpool* warming_up) noexcept {
+  void end_maintenance(subpool* warming_up, ticks now) noexcept {
     mode_.end_maintenance();
     if (!warming_up) return;
     --warming_up->supply.warm_ups;
     // What the subpool claimed or kept for the sake of `warm_up` is free again.
-    if (dispatcher_.has_arbiter() || warming_up->limits.max_idle == 0) schedule_.sweep_by(long_ago);
+    dispatcher_.dispatch(*warming_up, now);
   }
 
   // The owner's calls.

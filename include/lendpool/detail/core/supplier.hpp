@@ -98,9 +98,8 @@ class supplier {
            (starter_.may_start_background_job() || !p.waiters.empty())) {
       origin* o = choose_origin(p, now);
       if (!o) return;
-      const capacity_use use{rules_.max_size, capacity_.room(), capacity_.creating()};
       const std::size_t more = (std::min)(wanted - p.jobs.expected_creates, capacity_.room_in(p));
-      if (arbiter && !arbiter->admit(use, p, more, needed)) return;
+      if (arbiter && !arbiter->admit(p, more, needed, now)) return;
       p.supply.create_owed = false;
       if (!starter_.start_create(*o, true, now)) return;
     }

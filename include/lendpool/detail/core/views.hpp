@@ -70,30 +70,41 @@ class router_view {
 class arbiter_view {
  public:
   arbiter_view(const pool_rules& rules, const pool_status& status, const capacity& slots,
-               const job_queue& jobs, inventory& objects, supplier& supplies) noexcept
+               const job_queue& jobs, inventory& objects, job_starter& starter,
+               supplier& supplies) noexcept
       : rules_(rules),
         status_(status),
         capacity_(slots),
         jobs_(jobs),
         inventory_(objects),
+        starter_(starter),
         supplier_(supplies) {}
 
-  bool suspended() const noexcept { return status_.suspended; }
+  /// The pool starts no create just now.
+  bool paused() const noexcept { return status_.suspended || status_.closed; }
+  std::size_t max_size() const noexcept { return rules_.max_size; }
   std::size_t max_idle() const noexcept { return rules_.max_idle; }
+  ticks clock_lag() const noexcept { return rules_.clock_lag; }
   std::size_t room() const noexcept { return capacity_.room(); }
   std::size_t pending_destroys() const noexcept { return jobs_.pending_destroys(); }
+  /// The creates that count against `max_size`: of all subpools, and of one.
+  std::size_t creating() const noexcept {
+    return surplus(capacity_.creating(), capacity_.excused());
+  }
+  std::size_t creating_in(const subpool& p) const noexcept {
+    return surplus(p.slots.count(slot_state::creating), capacity_.excused_in(p));
+  }
   /// Whether the subpool has more than `max_waiters`, if it can get no further slot.
   bool exceeds_max_waiters(const subpool& p) const noexcept {
-    return capacity_.exceeds_max_waiters(p, p.waiters.size(), suspended() ? 0 : p.slots.size());
+    return capacity_.exceeds_max_waiters(p, p.waiters.size(), paused() ? 0 : p.slots.size());
   }
 
   void supply(subpool& p, capacity_arbiter& arbiter, ticks now) noexcept {
     supplier_.supply(p, &arbiter, now);
   }
-  void reclaim(subpool& p, ticks now) noexcept { inventory_.reclaim(p, now); }
-  void retire_coldest(subpool& p, destroy_reason why) noexcept {
-    inventory_.retire(p.slots.coldest(), why);
-  }
+  void recall(subpool& p, ticks now) noexcept { inventory_.recall(p, now); }
+  void retire(slot& s, destroy_reason why) noexcept { inventory_.retire(s, why); }
+  void set_alarm(subpool& p, ticks when) noexcept { starter_.set_alarm(p, when); }
 
  private:
   const pool_rules& rules_;
@@ -101,6 +112,7 @@ class arbiter_view {
   const capacity& capacity_;
   const job_queue& jobs_;
   inventory& inventory_;
+  job_starter& starter_;
   supplier& supplier_;
 };
 

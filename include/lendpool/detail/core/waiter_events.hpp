@@ -22,7 +22,7 @@ class waiter_events {
         inventory_(objects),
         lending_(loans),
         dispatcher_(next),
-        batches_(rules, slots) {}
+        batches_(rules, slots, next) {}
 
   /// Where calls of `acquire_many` wait before they ask for their first object.
   batch_gate& batches() noexcept { return batches_; }

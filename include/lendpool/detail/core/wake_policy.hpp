@@ -28,6 +28,10 @@ class wake_policy {
     uses_at_hand_over_ = s.uses.get();
     last_hand_over_at_ = now;
   }
+  /// The slot is vacant now, so its memory may be freed.
+  void forget(const slot& s) noexcept {
+    if (handed_over_ == &s) handed_over_ = nullptr;
+  }
 
  private:
   /// A younger waiter may be overtaken.

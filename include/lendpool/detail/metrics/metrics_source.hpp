@@ -36,7 +36,7 @@ struct endpoint_reading {
 struct key_handle {
   /// No other key of the pool ever has the same.
   std::uint64_t serial = 0;
-  const void* subpool = nullptr;
+  std::uint64_t hash = 0;
 };
 
 struct key_reading {

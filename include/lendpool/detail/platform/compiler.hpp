@@ -85,4 +85,11 @@ LENDPOOL_INLINE bool usually(bool condition) noexcept {
 
 LENDPOOL_INLINE bool rarely(bool condition) noexcept { return !usually(!condition); }
 
+/// Starts to load a cache line that will be read soon.
+LENDPOOL_INLINE void prefetch([[maybe_unused]] const void* address) noexcept {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
+}
+
 }  // namespace lendpool::detail

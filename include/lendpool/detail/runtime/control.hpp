@@ -68,7 +68,7 @@ LENDPOOL_NOINLINE inline void maintain(runtime& rt) noexcept {
     for (const subpool& p : core.subpools()) budget += 2 * p.limits.min_idle;
     while (budget-- > 0 && rt.executor->run_one(lock)) {
     }
-    core.end_maintenance(nullptr);
+    core.end_maintenance(nullptr, rt.now());
     run_background_work(rt, lock);
   });
 }
@@ -106,7 +106,7 @@ LENDPOOL_NOINLINE inline maybe_error warm_up(runtime& rt, subpool& p, std::size_
   const ticks deadline = p.supply.warm_up_deadline = after(started, timeout.nanoseconds());
   lock.core().begin_maintenance(&p, started, count);
   const std::optional<errc> reason = wait_until_warm(rt, lock, p, count, failures, deadline);
-  lock.core().end_maintenance(&p);
+  lock.core().end_maintenance(&p, rt.now());
   maybe_error error;
   if (reason) error = describe_failure(rt, lock, p, *reason, started, rt.now());
   run_background_work(rt, lock);

@@ -193,6 +193,7 @@ class live_settings {
             .single_thread = traits_.single_thread,
             .probes = traits_.probes,
             .inspects = traits_.inspects,
+            .keyed = traits_.keyed,
             .fail_fast = o.fail_fast,
             .strict_order = o.fairness == fairness::strict};
   }

@@ -23,11 +23,9 @@ LENDPOOL_NOINLINE inline void return_unused(runtime& rt, slot& s) noexcept {
   lock.core().on_loan().release_unused(s, time_for_loan(rt, lock.core(), subpool_of(s)));
 }
 
-/// The hit. A cached slot was fit to lend when it was cached, and whatever changes that recalls it.
-/// So only time and use can have made it unfit.
-template <class Entry = shared_entry>
-LENDPOOL_INLINE slot* take_cached(runtime& rt, subpool& p, Entry&& entry = {}) noexcept {
-  slot* s = entry.pop(p.cache);
+/// Returns a slot that has come from a shard, if it may be lent. It was fit to lend when it was
+/// cached, and whatever changes that recalls it. So only time and use can have made it unfit.
+LENDPOOL_INLINE slot* accept_cached(runtime& rt, slot* s) noexcept {
   if (rarely(!s)) return nullptr;
   // An object's last loan is made under the lock, so that its return retires it.
   if (usually(s->uses.get() + 1 < rt.settings.max_uses())) {
@@ -39,6 +37,12 @@ LENDPOOL_INLINE slot* take_cached(runtime& rt, subpool& p, Entry&& entry = {}) n
   }
   return_unused(rt, *s);
   return nullptr;
+}
+
+/// The hit.
+template <class Entry = shared_entry>
+LENDPOOL_INLINE slot* take_cached(runtime& rt, subpool& p, Entry&& entry = {}) noexcept {
+  return accept_cached(rt, entry.pop(p.cache));
 }
 
 /// Takes an idle object under the lock. Returns null if the caller would have to wait.

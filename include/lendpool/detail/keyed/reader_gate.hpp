@@ -1,0 +1,55 @@
+// Lets hits read the index of keys without the pool's lock, and lets the pool wait them out.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <thread>
+
+#include "../cache/shard_set.hpp"
+
+namespace lendpool::detail {
+
+/// A read-write lock with a flag for each group of threads, so that readers share no cache line.
+/// The flags are those of shards that hold no slots.
+class reader_gate {
+ public:
+  reader_gate() noexcept { open(); }
+
+  /// Returns `read()`, or an empty result if the gate cannot be passed just now. `read` must not
+  /// block or call user code.
+  template <class Read>
+  LENDPOOL_INLINE auto try_read(Read read) noexcept -> decltype(read()) {
+    shard& mine = flags_[this_threads_shard % flag_count];
+    if (const shard::flag seen = mine.try_lock(); rarely(seen != shard::flag::open)) {
+      if (seen == shard::flag::locked) ++this_threads_shard;
+      return {};
+    }
+    const auto result = read();
+    mine.unlock();
+    return result;
+  }
+
+  /// Calls `write()` while no reader is inside. Needs the pool's lock.
+  template <class Write>
+  void exclude_readers(Write write) noexcept {
+    for (shard& each : flags_) {
+      // A reader may have been preempted. Spinning for it could keep it off the processor for ever.
+      while (!spin_briefly([&] { return each.try_close(); })) {
+        std::this_thread::sleep_for(std::chrono::microseconds{1});
+      }
+    }
+    write();
+    open();
+  }
+
+ private:
+  static constexpr std::size_t flag_count = 64;
+
+  void open() noexcept {
+    for (shard& each : flags_) each.unlock();
+  }
+
+  shard flags_[flag_count];
+};
+
+}  // namespace lendpool::detail
