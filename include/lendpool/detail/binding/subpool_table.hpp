@@ -49,8 +49,8 @@ class subpool_table final : pending_events {
   static void pin(keyed_subpool& p) noexcept { p.pins.fetch_add(1, std::memory_order_relaxed); }
   static void unpin(keyed_subpool& p) noexcept {
     for (std::size_t seen = p.pins.load(std::memory_order_relaxed); seen < passed_over;) {
-      if (p.pins.compare_exchange_weak(seen, seen - 1, std::memory_order_release,
-                                       std::memory_order_relaxed)) {
+      if (p.pins.compare_exchange_strong(seen, seen - 1, std::memory_order_release,
+                                         std::memory_order_relaxed)) {
         return;
       }
     }
@@ -131,8 +131,9 @@ class subpool_table final : pending_events {
 
   LENDPOOL_COLD void unpin_and_list_again(keyed_subpool& p) noexcept {
     runtime_.state.enter([&](pool_lock& lock) {
-      p.pins.fetch_and(~passed_over, std::memory_order_relaxed);
-      p.pins.fetch_sub(1, std::memory_order_relaxed);
+      // Only the holder of the lock changes the flag, but another thread may have cleared it first.
+      const std::size_t flag = p.pins.load(std::memory_order_relaxed) & passed_over;
+      p.pins.fetch_sub(flag + 1, std::memory_order_relaxed);
       arbiter_.dormant().update(p);
       if (has_pending()) lock.core().effects().note_change();
     });
