@@ -9,6 +9,7 @@ if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
 else()
   add_library(lendpool_catch STATIC support/catch2_main.cpp)
   target_link_libraries(lendpool_catch PUBLIC Catch2::Catch2)
+  target_compile_options(lendpool_catch PRIVATE -O0)
 endif()
 
 # lendpool_add_test(NAME SOURCE...): one Catch2 program, run by CTest as one test.

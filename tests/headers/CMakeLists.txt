@@ -3,6 +3,8 @@ if(LENDPOOL_SANITIZE)
   return()
 endif()
 option(LENDPOOL_CHECK_INNER_HEADERS "Also compile each header of detail/ alone" OFF)
+# Some warnings come only from the optimiser.
+add_compile_options(-O2)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 

@@ -16,6 +16,7 @@ if(NOT LENDPOOL_SANITIZE AND CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROS
   lendpool_add_test(system_tests starved.cpp fibers.cpp host.cpp)
   set_target_properties(system_tests PROPERTIES UNITY_BUILD ON)
   target_link_libraries(system_tests PRIVATE ${CMAKE_DL_LIBS})
+  target_compile_options(system_tests PRIVATE -O2)
 
   # Built as the manual says.
   add_library(process_plugin MODULE plugin.cpp)

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "../../histogram.hpp"
+#include "../platform/atomic.hpp"
 
 namespace lendpool::detail {
 
