@@ -90,9 +90,13 @@ inline void serve_all_that_can_be(player& p) {
     for (const subpool& sub : p.subpools) {
       if (sub.waiters.empty() || !p.could_be_served(sub)) continue;
       // At the cap, a key's waiters may give its loans the time of one create to end.
-      const ticks awaited = sub.waiters.newest()->since + sub.supply.growth.create_time();
-      if (p.is.keys > 0 && sub.home.health.healthy() && p.pool.capacity().room() == 0 &&
-          p.held(&sub) > 0 && p.now < awaited) {
+      ticks awaited = long_ago;
+      for (const caller& c : p.callers) {
+        if (c.subpool != &sub || !c.queued()) continue;
+        awaited = std::max(awaited, c.since + sub.supply.growth.create_time());
+      }
+      if (p.is.keys > 0 && (sub.home.health.healthy() || sub.home.health.retry_at() <= p.now) &&
+          p.pool.capacity().room() == 0 && p.held(&sub) > 0 && p.now < awaited) {
         first_retry = std::min(first_retry, awaited);
         continue;
       }
@@ -161,13 +165,21 @@ inline void audit_warm_up(player& p) {
   }
 }
 
-/// A pool that has shrunk may be too small for the batches that it had admitted. Those time out.
+/// Whether the minimums of other keys leave too few slots for the admitted batches.
+inline bool minimums_leave_no_room(const player& p, const subpool& sub) {
+  std::size_t wanted = 0;
+  for (const gathering& b : p.batches) wanted += b.admitted ? b.count : 0;
+  return p.kept_from(sub) > 0 && wanted + p.kept_from(sub) > p.is.max_size;
+}
+
+/// A pool that has shrunk, or keeps minimums, may be too small for its batches. Those time out.
 inline bool end_batch_without_room(player& p) {
   std::size_t which = 0;
   for (const caller& c : p.callers) {
     if (c.cancelled) continue;
     const bool shrank = p.limits_changed || p.is.made == creation::by_owner;
     if (c.part_of && shrank && p.overcommitted(*c.subpool, 1)) return p.play(act::cancel, which);
+    if (c.part_of && minimums_leave_no_room(p, *c.subpool)) return p.play(act::cancel, which);
     ++which;
   }
   return false;

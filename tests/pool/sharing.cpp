@@ -115,9 +115,10 @@ TEST_CASE("a key gets its minimum from a busy key, and gets it back") {
   keyed_rig r{{.max_size = 4}};
   auto busy = r.acquire("busy", 4);
   auto& waiter = r.call("busy", never);
+  r.script("vip").always(hook::create, take(r.clock, 1ms));
   r.pool.set_key_limits("vip", {.min_idle = 2});
   busy.resize(2);
-  r.clock.settle();
+  r.clock.advance(1ms);
   CHECK(r.pool.stats("vip").idle == 2);
   r.pool.invalidate("vip");
   r.call("newcomer", never);

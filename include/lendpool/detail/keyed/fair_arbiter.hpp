@@ -25,6 +25,8 @@ class fair_arbiter final : public capacity_arbiter {
         p.supply.objects_made > 0 || p.share.has_own_limits || p.supply.warm_ups > 0;
     p.limits = {p.share.limits.max_size, keep_warm ? p.share.limits.min_idle : 0,
                 p.share.limits.max_idle};
+    // Asking for one slot at a time would let a busy key's other returns go by.
+    if (p.slots_kept() < p.limits.min_idle && pool_.room() == 0) p.supply.refilling = true;
     count_minimum(p);
   }
 
