@@ -62,8 +62,9 @@ class shard_set {
     at(index).unlock();
   }
 
-  /// Takes one slot from any shard. With `refill`, the rest of that shard's slots move to this
-  /// thread's shard. It skips shards that stay in use, so null does not prove that all are empty.
+  /// Takes one slot from any shard. With `refill`, all but one of that shard's other slots move to
+  /// this thread's shard. It skips shards that stay in use, so null does not prove that all are
+  /// empty.
   slot* steal(bool refill) noexcept {
     if (refill) open_own_shard();
     // Each steal starts one shard further on, so that no shard's slots are left out of use.
@@ -79,13 +80,9 @@ class shard_set {
     return nullptr;
   }
 
-  /// Whether there have been so many steals since the last `close_all` that their cost matters.
-  bool steals_often() const noexcept { return steals_ >= 4096; }
-
   /// Closes every shard, and calls `take(slot&)` for each slot that was in one, the oldest first.
   template <class Take>
   void close_all(Take take) noexcept {
-    steals_ = 0;
     slot_stack oldest_on_top;
     // A holder may have been preempted. Spinning for it could keep it off the processor for ever.
     while (!spin_briefly([&] { return close_unused(oldest_on_top); })) {
@@ -155,7 +152,12 @@ class shard_set {
   /// The caller holds `from`. Does nothing unless `to` is another shard, and is free and empty.
   static void move_slots(shard& from, shard& to) noexcept {
     if (from.slots().empty() || to.try_lock() != shard::flag::open) return;
-    if (to.slots().empty()) std::swap(from.slots(), to.slots());
+    if (to.slots().empty()) {
+      // A victim that was left with nothing would steal the whole stack back at its next loan.
+      slot& kept = *from.slots().pop();
+      std::swap(from.slots(), to.slots());
+      from.slots().push(kept);
+    }
     to.unlock();
   }
 
@@ -176,7 +178,7 @@ class shard_set {
   atomic<std::uint32_t> mask_{0};
   /// A bit for each shard that is not closed.
   std::uint64_t open_ = 0;
-  std::uint64_t steals_ = 0;
+  std::uint32_t steals_ = 0;
   std::unique_ptr<block> newest_;
 };
 

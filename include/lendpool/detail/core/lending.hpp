@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 
 #include "inventory.hpp"
 #include "job_starter.hpp"
@@ -38,7 +39,7 @@ class lending {
     // use, and a pool with light traffic from many threads would never shrink. Under heavy
     // traffic it is better to bring the spare objects into use, so that steals become rare.
     if (p.slots.count(slot_state::cached) > 0 &&
-        (!p.cache.steals_often() || p.slots.count(slot_state::idle) == 0)) {
+        (p.slots.count(slot_state::idle) == 0 || allows_steal(now))) {
       inventory_.steal(p, now, true);
     }
     slot* s = nullptr;
@@ -83,6 +84,15 @@ class lending {
   }
 
   /// Begins a loan that must end under the lock.
+  /// Counts a steal, unless the whole pool has made so many in this second that their cost matters.
+  bool allows_steal(ticks now) noexcept {
+    if (now - steals_since_ >= second) {
+      steals_since_ = now;
+      steals_ = 0;
+    }
+    return ++steals_ <= 4096;
+  }
+
   void lend_uncached(slot& s, ticks now) noexcept {
     begin_loan(s, slot_state::leased, now);
     schedule_.on_leased(s);
@@ -147,6 +157,8 @@ class lending {
   notifier& notifier_;
   inventory& inventory_;
   job_starter& starter_;
+  ticks steals_since_ = 0;
+  std::uint64_t steals_ = 0;
 };
 
 }  // namespace lendpool::detail

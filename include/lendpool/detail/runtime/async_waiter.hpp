@@ -48,14 +48,10 @@ class async_waiter : public waiter {
     explicit completion(async_waiter& w) noexcept : waiter_(&w) { w.add_reference(); }
     completion(completion&& other) noexcept : waiter_(std::exchange(other.waiter_, nullptr)) {}
     ~completion() {
-      if (!waiter_) return;
-      if (waiter_->claim()) waiter_->drop();
-      waiter_->drop_reference();
+      if (waiter_) waiter_->complete(ending::drop);
     }
     void operator()() noexcept {
-      if (!waiter_) return;
-      waiter_->run_if_due();
-      std::exchange(waiter_, nullptr)->drop_reference();
+      if (waiter_) std::exchange(waiter_, nullptr)->complete(ending::run);
     }
 
    private:
@@ -75,14 +71,8 @@ class async_waiter : public waiter {
   /// the executor's threads that is waiting for the outcome.
   bool run_if_due() noexcept {
     if (!claim()) return false;
-    while (state == waiter_state::granted) {
-      if (grant_still_holds() && accept_grant(runtime_, *this, site_)) {
-        return end(given, nullptr), true;
-      }
-      if (!ask()) return true;
-    }
-    const acquire_error error = accept_failure(runtime_, *this, site_);
-    return end(nullptr, &error), true;
+    run();
+    return true;
   }
 
   /// Nobody wants the outcome. No later signal posts to the executor. A post that is under way is
@@ -93,6 +83,8 @@ class async_waiter : public waiter {
   }
 
  private:
+  enum class ending : bool { run, drop };
+
   struct canceller {
     async_waiter* w;
     void operator()() const noexcept { cancel_wait(w->runtime_, *w); }
@@ -109,6 +101,15 @@ class async_waiter : public waiter {
     return false;
   }
 
+  void run() noexcept {
+    while (state == waiter_state::granted) {
+      if (grant_still_holds() && accept_grant(runtime_, *this, site_)) return end(given, nullptr);
+      if (!ask()) return;
+    }
+    const acquire_error error = accept_failure(runtime_, *this, site_);
+    end(nullptr, &error);
+  }
+
   void drop() noexcept {
     {
       const pool_lock lock{runtime_.state};
@@ -118,12 +119,14 @@ class async_waiter : public waiter {
     finish_dropped();
   }
 
-  void post_unless_abandoned() noexcept {
+  void signal() noexcept final {
     // The executor may run the completion, and so end this waiter, before `post` returns.
     add_reference();
     const bool wanted = !abandoned_.load(std::memory_order_relaxed);
     due_.store(true, std::memory_order_release);
+    const async_waiter* const outer = std::exchange(posting_, this);
     if (completion work{*this}; wanted) post(std::move(work));
+    posting_ = outer;
     drop_reference();
   }
 
@@ -140,23 +143,30 @@ class async_waiter : public waiter {
     return state != waiter_state::asleep && !signalled;
   }
 
-  // An executor that runs work at once would nest one release inside another, without bound. So at
-  // `deepest_post`, a signal is deferred until the innermost post has returned. Short of that it
-  // is posted at once, because the work that is running may be about to wait for it.
-  void signal() noexcept final {
+  /// Runs or drops a completion, and releases that completion's reference.
+  void complete(ending how) noexcept {
+    if (!claim()) return drop_reference();
+    ending_ = how;
+    posting_ == this ? complete_in_turn() : complete_now();
+  }
+
+  void complete_now() noexcept {
+    ending_ == ending::run ? run() : drop();
+    drop_reference();
+  }
+
+  /// For a completion that its executor runs or drops inside `post`. It may release an object, and
+  /// so cause the next post. To keep the stack bounded, such completions take turns on each thread.
+  void complete_in_turn() noexcept {
     next_signal = nullptr;
-    if (post_depth_ == deepest_post) {
-      (first_deferred_ ? last_deferred_->next_signal : first_deferred_) = this;
-      last_deferred_ = this;
-      return;
+    (first_deferred_ ? last_deferred_->next_signal : first_deferred_) = this;
+    last_deferred_ = this;
+    if (std::exchange(taking_turns_, true)) return;
+    while (waiter* next = first_deferred_) {
+      first_deferred_ = std::exchange(next->next_signal, nullptr);
+      static_cast<async_waiter*>(next)->complete_now();
     }
-    ++post_depth_;
-    for (waiter* next = this; next;) {
-      static_cast<async_waiter*>(next)->post_unless_abandoned();
-      next = first_deferred_;
-      if (next) first_deferred_ = next->next_signal;
-    }
-    --post_depth_;
+    taking_turns_ = false;
   }
 
   void end(slot* s, const acquire_error* error) noexcept {
@@ -164,14 +174,15 @@ class async_waiter : public waiter {
     finish(s, error);
   }
 
-  static constexpr unsigned deepest_post = 16;
-  static inline constinit thread_local unsigned post_depth_ = 0;
+  static inline constinit thread_local const async_waiter* posting_ = nullptr;
+  static inline constinit thread_local bool taking_turns_ = false;
   static inline constinit thread_local waiter* first_deferred_ = nullptr;
   static inline constinit thread_local waiter* last_deferred_ = nullptr;
 
   atomic<bool> abandoned_{false};
   /// The core has answered, and nobody has claimed the completion.
   atomic<bool> due_{false};
+  ending ending_ = ending::run;
   runtime& runtime_;
   source_location site_;
   std::unique_ptr<std::stop_callback<canceller>> on_stop_;
