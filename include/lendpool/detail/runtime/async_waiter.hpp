@@ -48,10 +48,10 @@ class async_waiter : public waiter {
     explicit completion(async_waiter& w) noexcept : waiter_(&w) { w.add_reference(); }
     completion(completion&& other) noexcept : waiter_(std::exchange(other.waiter_, nullptr)) {}
     ~completion() {
-      if (waiter_) waiter_->complete(ending::drop);
+      if (waiter_) waiter_->carry_out(ending::drop);
     }
     void operator()() noexcept {
-      if (waiter_) std::exchange(waiter_, nullptr)->complete(ending::run);
+      if (waiter_) std::exchange(waiter_, nullptr)->carry_out(ending::run);
     }
 
    private:
@@ -144,27 +144,27 @@ class async_waiter : public waiter {
   }
 
   /// Runs or drops a completion, and releases that completion's reference.
-  void complete(ending how) noexcept {
+  void carry_out(ending how) noexcept {
     if (!claim()) return drop_reference();
     ending_ = how;
-    posting_ == this ? complete_in_turn() : complete_now();
+    posting_ == this ? carry_out_in_turn() : carry_out_now();
   }
 
-  void complete_now() noexcept {
+  void carry_out_now() noexcept {
     ending_ == ending::run ? run() : drop();
     drop_reference();
   }
 
   /// For a completion that its executor runs or drops inside `post`. It may release an object, and
   /// so cause the next post. To keep the stack bounded, such completions take turns on each thread.
-  void complete_in_turn() noexcept {
+  void carry_out_in_turn() noexcept {
     next_signal = nullptr;
     (first_deferred_ ? last_deferred_->next_signal : first_deferred_) = this;
     last_deferred_ = this;
     if (std::exchange(taking_turns_, true)) return;
     while (waiter* next = first_deferred_) {
       first_deferred_ = std::exchange(next->next_signal, nullptr);
-      static_cast<async_waiter*>(next)->complete_now();
+      static_cast<async_waiter*>(next)->carry_out_now();
     }
     taking_turns_ = false;
   }
