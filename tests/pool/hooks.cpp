@@ -111,7 +111,8 @@ TEST_CASE("while a destructor, predicate or observer is parked, others acquire a
            [&] { on(event_kind::created); }, [&] { on(event_kind::destroyed); }});
   p.in_background([&] {
     p.pool.acquire().release();
-    p.pool.acquire().discard();
+    // It does not wait, or it could take the object that the other borrower returns.
+    if (auto again = p.pool.try_acquire()) again->discard();
   });
   REQUIRE(g.waiting() == 1);
   auto& other = p.start([&] { return p.pool.try_acquire_for(never); });
