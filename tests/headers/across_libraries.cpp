@@ -26,7 +26,7 @@ bool throws(Work work) {
 
 void loans_begin_and_end_on_either_side() {
   constexpr int threads = 3;
-  // Each pairing of sides runs for long enough that its thread gets a seat.
+  // Each pairing of sides runs for long enough that its loans are hits.
   constexpr int run = 5'000;
   const auto pool = library::make_pool({.max_size = 2});
   const auto borrow = [&] {

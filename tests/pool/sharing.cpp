@@ -175,6 +175,13 @@ TEST_CASE("silent keys leave a working key its place, however many they are") {
   CHECK(r.call("good").served());
 }
 
+TEST_CASE("until some key has worked, a new key may have the last slot beside a silent one") {
+  keyed_rig r{{.max_size = 2}};
+  r.script("silent").always(hook::create, park_at(r.new_gate()));
+  r.call("silent", never);
+  CHECK(r.call("new").served());
+}
+
 TEST_CASE("max_stuck replaces a key's stuck creates") {
   keyed_rig r{{.max_size = 2, .create_timeout = 1s, .max_stuck = 100}};
   r.script("db").always(hook::create, park_at(r.new_gate()));

@@ -43,6 +43,8 @@ struct claim_limits {
   /// Creates that count against `max_size`.
   std::size_t creating;
   const detail::minimums& minimums;
+  /// Until some key has worked, there is nobody to keep the last free slot for.
+  bool any_key_has_worked;
 };
 
 class claim_queue {
@@ -68,7 +70,8 @@ class claim_queue {
     }
     const claim* working = first(claim_kind::working);
     const claim* doubtful = first(claim_kind::doubtful);
-    if (!doubtful || pool.creating >= all_but_one(pool)) return working;
+    const bool slot_is_kept = pool.any_key_has_worked && pool.creating >= all_but_one(pool);
+    if (!doubtful || slot_is_kept) return working;
     if (!working) return doubtful;
     // A doubtful key must not get a slot that was freed for another, if it may free none itself.
     const bool yields = working->shortfall > 0 && may_displace(claim_kind::doubtful, pool) == 0;

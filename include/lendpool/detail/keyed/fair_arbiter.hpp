@@ -28,6 +28,7 @@ class fair_arbiter final : public capacity_arbiter {
     // Asking for one slot at a time would let a busy key's other returns go by.
     if (p.slots_kept() < p.limits.min_idle && pool_.room() == 0) p.supply.refilling = true;
     count_minimum(p);
+    any_key_has_worked_ = any_key_has_worked_ || is_working(p);
   }
 
   bool admit(subpool& base, std::size_t creates, std::size_t unserved,
@@ -138,7 +139,9 @@ class fair_arbiter final : public capacity_arbiter {
   static constexpr std::uint64_t refill_ticket = UINT64_MAX;
 
   static shared_subpool& shared(subpool& p) noexcept { return static_cast<shared_subpool&>(p); }
-  claim_limits limits() const noexcept { return {pool_.max_size(), pool_.creating(), minimums_}; }
+  claim_limits limits() const noexcept {
+    return {pool_.max_size(), pool_.creating(), minimums_, any_key_has_worked_};
+  }
   bool is_guaranteed(minimum_kind kind) const noexcept {
     return minimums_.fit(kind, pool_.max_size());
   }
@@ -265,6 +268,7 @@ class fair_arbiter final : public capacity_arbiter {
   /// Idle objects that nobody waits for.
   std::size_t idle_ = 0;
   std::uint64_t keys_added_ = 0;
+  bool any_key_has_worked_ = false;
 };
 
 }  // namespace lendpool::detail
