@@ -127,6 +127,8 @@ word modify(cell* c, word (*change)(word, word), word operand, std::memory_order
 word compare_exchange(cell* c, word expected, word desired, std::memory_order success,
                       std::memory_order failure, const place& at) {
   const atomic_step step{at, operation::modify, success};
+  const auto offset = reinterpret_cast<std::uintptr_t>(c) - reinterpret_cast<std::uintptr_t>(cells);
+  if (offset >= sizeof cells) fail("use of memory that is not an atomic", at);
   const bool succeeds = latest_value(c) == expected;
   c->compare_exchange_strong(expected, step.dropped() ? expected : desired,
                              succeeds ? step.order() : to_relacy(failure), info(at));

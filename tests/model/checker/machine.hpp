@@ -10,7 +10,9 @@
 
 namespace model {
 
-inline constexpr unsigned most_threads = 8;
+inline constexpr unsigned most_threads = 12;
+/// The failure of a run that needs more. It is the checker's limit, and no fault of the code.
+inline constexpr const char* too_many_threads = "too many threads";
 using timestamp = std::size_t;
 /// For each thread, its last event that happens before a given one.
 using vector_clock = std::span<timestamp>;

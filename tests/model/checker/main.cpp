@@ -110,7 +110,8 @@ bool is_caught(const weakening& w) {
     for (std::size_t i = 0; i < scenarios().size(); ++i) {
       if ((w.where->reached_by >> i & 1) == 0) continue;
       const verdict v = search_apart(i, {scenarios()[i].random_runs * sixty_fourths / 64 + 1}, w);
-      if (v.passed || v.runs == 0) continue;  // A crash may be the checker's own.
+      // A crash may be the checker's own.
+      if (v.passed || v.runs == 0 || std::strstr(v.why, too_many_threads)) continue;
       print_result("caught", w,
                    v.why + (", in run " + std::to_string(v.runs)) + " of " + scenarios()[i].name);
       return true;

@@ -90,7 +90,7 @@ void resume_scenario() {
 }
 
 fiber& make_fiber(void* (*body)(void*), void* argument) {
-  if (fibers_used == current_clock().size()) fail("too many threads");
+  if (fibers_used == current_clock().size()) fail(too_many_threads);
   return fibers[fibers_used++] = {.body = body, .argument = argument, .saved = fresh_locals};
 }
 

@@ -30,6 +30,7 @@ struct shard_owner {
   unsigned hit() {
     slot* s = shards.pop();
     if (!s) return 0;
+    expect(!s->in_shard.load(std::memory_order_relaxed), "a slot on loan counts as idle");
     ++s->idle_since;
     return shards.push(*s) ? 0 : 1;
   }
@@ -69,13 +70,16 @@ const scenario shards_1{"shards: hits race with opening, stealing and closing", 
 
 void shards_grow_under_a_reader() {
   shard_owner owner;
+  const unsigned before = 1 + choose(2);
+  owner.shards.grow_for(before);
   const auto pool_side = [&] {
-    use_shard(1);
-    owner.shards.grow_for(2);
+    use_shard(before);
+    owner.shards.grow_for(std::size_t{2} * before);
     owner.lend_through_cache();
   };
   const auto borrower = [&] {
-    use_shard(choose(2));
+    // The second of these is just past the end of the old array.
+    use_shard(choose(2) * before);
     owner.hit();
   };
   together([] {}, pool_side, borrower);

@@ -144,10 +144,11 @@ class engine : public engine_base {
  private:
   // Loans. A stackful fiber can move to another thread during any call, and a compiler may keep the
   // address of a thread_local across one. So whatever picks a shard is not inlined into users'
-  // code.
+  // code. Nor is it `final`: a caller in another shared library would then run its own copy, which
+  // picks another shard than the return does.
 
   LENDPOOL_NOINLINE attempt lend_idle(subpool& p, bool accepts_stale,
-                                      source_location site) noexcept final {
+                                      source_location site) noexcept override {
     if (rarely(forked())) return {};
     slot* s = caches ? take_cached(rt(), p, entry_) : nullptr;
     if (rarely(!s)) s = take_idle(rt(), p, accepts_stale);
@@ -156,7 +157,7 @@ class engine : public engine_base {
 
   attempt lend_preferred([[maybe_unused]] subpool& p, [[maybe_unused]] bool accepts_stale,
                          [[maybe_unused]] source_location site,
-                         [[maybe_unused]] const void* preference) noexcept final {
+                         [[maybe_unused]] const void* preference) noexcept override {
     if constexpr (has_preferences<Storage>) {
       if (slot* s = take_idle(rt(), p, accepts_stale, preference)) return finish_loan(*s, site);
     }
