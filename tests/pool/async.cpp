@@ -233,12 +233,12 @@ TEST_CASE(
 
   std::optional<errc> reason;
   const auto note = [&](const auto& outcome) { reason = outcome.error().reason(); };
-  SECTION("blocking") { note(pool->try_acquire_for(1s)); }
-  SECTION("with a callback") { lendpool::async_acquire(*pool, at_once{}, 1s, note); }
-  SECTION("with a future") {
-    auto coming = lendpool::async_acquire(*pool, at_once{}, 1s);
-    reason = coming.try_get().error().as<lendpool::acquire_error>().value().reason();
-  }
+  each_of({[&] { note(pool->try_acquire_for(1s)); },
+           [&] { lendpool::async_acquire(*pool, at_once{}, 1s, note); },
+           [&] {
+             auto coming = lendpool::async_acquire(*pool, at_once{}, 1s);
+             reason = coming.try_get().error().as<lendpool::acquire_error>().value().reason();
+           }});
   CHECK(reason == errc::closed);
   CHECK(token.use_count() == users);
 }

@@ -426,7 +426,6 @@ int clock_getres(clockid_t /*clock*/, timespec* step) noexcept {
 }
 
 long syscall(long number, ...) noexcept {
-  if (number == SYS_membarrier) return 0;
   const model::checker_call call;
   if (number != SYS_futex) model::fail("a system call that is not modelled");
   std::va_list arguments;

@@ -105,7 +105,12 @@ class shared_threads final : public ref_counted,
       entry.on_visit_end = nullptr;
     }
     entry.has_left = true;
-    if (!entry.visits.empty() || !release_client(entry, lock)) return;
+    if (!entry.visits.empty()) {
+      // The visit may never end, and then nobody would join the threads that are ending now.
+      if (open_clients_ == 0) workers_.detach_present();
+      return;
+    }
+    if (!release_client(entry, lock)) return;
     // A pool may be a thread_local of a retired thread, which the other threads are waiting to
     // join.
     retired_from_ == this ? workers_.detach_all() : workers_.join_all(lock);

@@ -140,6 +140,10 @@ class workers {
   /// Also detaches the threads that start later.
   void detach_all() noexcept {
     detached_ = true;
+    detach_present();
+  }
+
+  void detach_present() noexcept {
     for (const list<worker>* some : {&live_, &retired_}) {
       for (worker& w : *some) {
         if (w.thread.joinable()) w.thread.detach();
