@@ -148,7 +148,10 @@ std::uint64_t round(lendpool::thread_pool* tasks, Make make, int spare = 0) {
     threads.clear();
 
     pool.resize(most_objects);
-    if constexpr (keyed<decltype(pool)>) pool.set_key_limits(0, {});
+    if constexpr (keyed<decltype(pool)>) {
+      // One key can have every slot only if no other has a minimum.
+      for (int key = 0; key < key_count; ++key) pool.set_key_limits(key, {});
+    }
     while (outliving.size() < most_objects) outliving.push_back(wait_for_one(pool, 0));
     outliving.resize(roll(most_objects));
     if (tasks) tasks->wait_idle();
