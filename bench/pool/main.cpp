@@ -76,7 +76,7 @@ void overload_rows(report& out) {
   auto figures = medians(out, with_java(out, w, cpp_peers(w)));
   for (figure& f : figures[rate]) f.value *= 1e6;
   const row rows[]{
-      {wait, "ms", figures[worst_wait_ms], {{bound::at_most, 0.1, {hikari}, with_hooks}}},
+      {wait, "ms", figures[worst_wait_ms], {{bound::at_most, 0.05, {hikari}, with_hooks}}},
       {speed, "cycles/s", figures[rate], {{bound::at_least, 0.93, {hikari}, with_hooks}}},
       {share,
        "share of the most-served",

@@ -42,7 +42,7 @@ struct object {
 
 struct backend {
   /// The most objects that may exist.
-  int limit = 0;
+  std::atomic<int> limit{0};
   std::atomic<bool> stormy{true};
   std::atomic<int> live{0};
   std::atomic<std::uint64_t> loans_of_destroyed{0};

@@ -56,7 +56,7 @@ lease borrow(Pool& pool, lendpool::thread_pool* tasks, const Key&... key) {
 }
 
 template <class Pool>
-void interfere(Pool& pool) {
+void interfere(Pool& pool, backend& b) {
   switch (roll(8)) {
     case 0: return pool.resize(2 + roll(most_objects - 1));
     case 1: return pool.invalidate_all();
@@ -64,7 +64,10 @@ void interfere(Pool& pool) {
     case 3:
       if constexpr (requires { pool.endpoints(); }) {
         const int host = static_cast<int>(roll(2));
-        roll(2) == 0 ? pool.endpoints().mark_down(host, 5ms) : pool.endpoints().mark_up(host);
+        if (roll(2) == 0) return pool.endpoints().mark_up(host);
+        // The leases that are out on that host stop counting against max_size.
+        b.limit += static_cast<int>(most_objects);
+        pool.endpoints().mark_down(host, 5ms);
       } else if constexpr (requires { pool.invalidate(0); }) {
         pool.set_key_limits(static_cast<int>(roll(key_count)), {2 + roll(4), roll(2)});
       }
@@ -142,7 +145,7 @@ std::uint64_t round(lendpool::thread_pool* tasks, Make make, int spare = 0) {
     const auto end = std::chrono::steady_clock::now() + 400ms;
     while (std::chrono::steady_clock::now() < end) {
       std::this_thread::sleep_for(std::chrono::milliseconds{roll(20)});
-      interfere(pool);
+      interfere(pool, b);
     }
     b.stormy = false;
     threads.clear();
