@@ -91,6 +91,7 @@ TEST_CASE("retry takes a key, and breaks only that key's objects") {
   const auto work = [](keyed_object& o) { return o.key == "a" ? o.object.id : std::size_t{0}; };
   CHECK(lendpool::retry(r.pool, "a", policy, work) == 2);
   CHECK(lendpool::retry(r.pool, std::string_view{"a"}, policy, work) == 2);
+  r.clock.settle();  // A worker destroys the broken object.
   CHECK(r.pool.stats("a").destroyed_for(destroy_reason::broken) == 1);
   CHECK(r.pool.stats("b").idle == 1);
 }
