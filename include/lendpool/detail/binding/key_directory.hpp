@@ -14,6 +14,7 @@ namespace lendpool::detail {
 template <class Key, class Adapter>
 struct key_entry final : keyed_subpool {
   template <class K, class Storage>
+  // NOLINTNEXTLINE(modernize-pass-by-value): `from` may be a view of a key, and not a key
   key_entry(const K& from, const Storage& prototype) : key(from), storage(prototype) {
     reset(storage);
   }
