@@ -1,4 +1,5 @@
-// The shapes of work. Each runs on a pool whose objects exist, and returns loans a second.
+// The shapes of work. Each returns millions of loans a second. All but `from_empty` run on a pool
+// whose objects exist.
 #pragma once
 
 #include <algorithm>

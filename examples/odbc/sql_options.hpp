@@ -44,7 +44,8 @@ struct sql_options {
   duration network_timeout = never;
   /// Stands in for the pool's `max_stuck` if that is 0. Unset: the pool's `max_size`.
   std::optional<std::size_t> max_stuck{};
-  /// If true, a return only rolls back, and the rest of the session passes to the next borrower.
+  /// If true, a return rolls back, runs `reset_sql`, and undoes the `set_` calls and ODBC
+  /// attributes. The rest of the session passes to the next borrower.
   bool keep_session = false;
   /// Rejects connections to a server that does not take writes, such as a standby.
   bool require_writable = false;

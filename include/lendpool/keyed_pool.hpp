@@ -38,15 +38,10 @@ concept stands_for = std::same_as<K, Key> ||(requires {
 template <class Key>
 concept has_no_std_hash = !hashes_the_key<std::hash<Key>, Key>;
 
-template <class F>
-concept not_failover = !requires {
-  typename F::is_lendpool_failover;
-};
-
 /// A `failover` is checked as a factory that would do, so that `keyed_pool` can refuse it in one
 /// line. Otherwise the compiler would list the ways in which it has no `create`.
 template <class F, class Key>
-using factory_for_key = std::conditional_t<not_failover<F>, F, int (*)(const Key&)>;
+using factory_for_key = std::conditional_t<!is_failover<F>, F, int (*)(const Key&)>;
 template <class F, class Key>
 using made_for_key = made_by<factory_for_key<F, Key>, Key>;
 
@@ -87,7 +82,7 @@ template <std::copy_constructible Key, keyed_factory<Key> Factory,
           detail::hashes_the_key<Key> Hash = key_hash<Key>,
           detail::compares_two_keys<Key> Equal = std::equal_to<>>
 class keyed_pool : public pool_base {
-  static_assert(detail::not_failover<Factory>,
+  static_assert(!detail::is_failover<Factory>,
                 "failover is not supported in a keyed pool: use a pool for each key");
 
   template <class K>

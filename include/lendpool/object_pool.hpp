@@ -69,9 +69,7 @@ class object_pool : public detail::object_pool_base<T, Storage> {
   /// `max_size` and `max_idle` allow. Throws what the factory throws, `acquire_error` if `timeout`
   /// passes first, and `options_error` for a negative count. The objects made so far are kept.
   void warm_up(std::size_t count, duration timeout = never) {
-    const result<void> outcome = try_warm_up(count, timeout);
-    if (!outcome) base::view::throw_cause(outcome.error());
-    outcome.value();
+    detail::value_or_throw<typename base::view>(try_warm_up(count, timeout));
   }
 
   /// Like `warm_up`, but returns the `acquire_error`, with the factory's exception as its cause.

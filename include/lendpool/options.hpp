@@ -69,7 +69,7 @@ struct options {
 struct per_key {
   /// Most objects of this key. `options::max_size` limits all keys together.
   std::size_t max_size = unlimited;
-  /// Kept warm from the key's first object on, while no other key's caller needs the slots.
+  /// Kept warm from the key's first object on. No other key takes these while the minimums fit.
   std::size_t min_idle = 0;
   /// Most objects of this key kept idle.
   std::size_t max_idle = unlimited;

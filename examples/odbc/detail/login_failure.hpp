@@ -3,23 +3,18 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <string_view>
 
 #include <lendpool/error.hpp>
 
 #include "../connection_string.hpp"
 #include "../sql_error.hpp"
+#include "text.hpp"
 
 namespace lendpool::odbc::detail {
 
 /// PostgreSQL's driver gives every failed login the same SQLSTATE, so only the text is left to go
 /// by. A server that speaks another language gets `unclassified`.
 inline failure_kind kind_of_failed_login(const sql_error& error, product driver) {
-  const auto says =
-      [text = std::string_view{error.what()}](std::initializer_list<std::string_view> phrases) {
-        return std::any_of(phrases.begin(), phrases.end(),
-                           [&](std::string_view phrase) { return text.find(phrase) != text.npos; });
-      };
   const auto has_code = [&](std::initializer_list<int> codes) {
     return std::find(codes.begin(), codes.end(), error.native_code()) != codes.end();
   };
@@ -29,11 +24,13 @@ inline failure_kind kind_of_failed_login(const sql_error& error, product driver)
     return failure_kind::permanent;
   }
   if (driver == product::postgresql) {
-    if (says({"authentication failed", "no password supplied", "no pg_hba.conf entry"})) {
+    if (holds_any(error.what(),
+                  {"authentication failed", "no password supplied", "no pg_hba.conf entry"})) {
       return failure_kind::permanent;
     }
-    if (says({"Connection refused", "timeout expired", "the database system is", "too many c",
-              "connection slots", "closed the connection unexpectedly"})) {
+    if (holds_any(error.what(),
+                  {"Connection refused", "timeout expired", "the database system is", "too many c",
+                   "connection slots", "closed the connection unexpectedly"})) {
       return failure_kind::transient;
     }
   } else if (driver == product::mariadb) {

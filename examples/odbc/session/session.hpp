@@ -173,7 +173,6 @@ class session {
 
   void restore_pooler_modes() {
     pooler_->read_only = options_.read_only;
-    pooler_->manual = !options_.autocommit;
     pooler_->isolation = options_.isolation ? name_of(*options_.isolation) : "";
   }
 

@@ -22,7 +22,10 @@ class transaction_pooler {
   }
 
   transaction_pooler(link& db, const sql_options& options)
-      : read_only(options.read_only), link_(db), keeps_session_(options.keep_session) {
+      : read_only(options.read_only),
+        link_(db),
+        manual_(!options.autocommit),
+        keeps_session_(options.keep_session) {
     if (!options.reset_sql.empty()) refuse("reset_sql");
     if (!options.schema.empty()) set_up_ += set_search_path(options.schema);
     for (const std::string& text : with_conn_settings(db, options.init_sql)) {
@@ -73,7 +76,7 @@ class transaction_pooler {
     const bool maintenance =
         sql.is_one(statement_kind::other) &&
         (sql.commands[0].starts({"vacuum"}) || sql.commands[0].has({"concurrently"}));
-    return manual || has_set_up() || (wraps() && !maintenance);
+    return manual_ || has_set_up() || (wraps() && !maintenance);
   }
 
   bool in_transaction() const noexcept { return open_; }
@@ -98,7 +101,7 @@ class transaction_pooler {
   void roll_back() { end("ROLLBACK"); }
 
   /// The modes of the next transaction. An empty level is the server's.
-  bool read_only, manual = false;
+  bool read_only;
   std::string isolation;
 
  private:
@@ -130,7 +133,7 @@ class transaction_pooler {
   }
 
   link& link_;
-  bool keeps_session_, open_ = false;
+  bool manual_, keeps_session_, open_ = false;
   std::string set_up_, reset_;
 };
 

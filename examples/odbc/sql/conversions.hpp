@@ -69,6 +69,7 @@ Number to_number(const cell& c) {
 inline bool to_bool(const cell& c) {
   using namespace std::string_view_literals;
   if (c.quirk == column_quirk::bits) return to_number<int>(c) == 1;
+  // The last of each is a binary value of one byte, such as a BINARY(1).
   if (is_one_of(c.value, {"1", "t", "true", "\1"})) return true;
   if (is_one_of(c.value, {"0", "f", "false", "\0"sv})) return false;
   refuse_value(c, "22018", "does not hold a bool");

@@ -126,6 +126,7 @@ class fetcher {
       std::size_t room = left < 0 ? have + 256 : static_cast<std::size_t>(left) + 4;
       if (c.whole.size() < have + room + 1) c.whole.resize(have + room + 1);
       char* const part = &c.whole[have];
+      // No old NUL may be left in the last four bytes, where the terminator is looked for below.
       std::fill_n(part + room - 3, 4, '.');
       read_part(column, c.c_type, part, room + c.terminator(), left);
       if (left == SQL_NULL_DATA) {

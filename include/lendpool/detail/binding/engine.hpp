@@ -15,6 +15,11 @@
 
 namespace lendpool::detail {
 
+template <class F>
+concept is_failover = requires {
+  typename F::is_lendpool_failover;
+};
+
 template <class Hook, class Wrong, class Right, class T>
 concept is_ignored = has_hook<Hook, Wrong, T> && !has_hook<Hook, Right, T>;
 

@@ -25,7 +25,7 @@ class failover_source : pending_events {
   void attach(runtime& rt, subpool& p) {
     runtime_ = &rt;
     p.router = &router_;
-    rt.background.add_source(*this);
+    rt.background.set_source(*this);
     endpoints_.emplace(rt, p, router_, [this](const Endpoint& e) { return name_of(e); });
     endpoints_->assign(std::move(first_endpoints_));
   }

@@ -164,7 +164,10 @@ class keyed_engine
 
   LENDPOOL_NOINLINE void return_slot(slot& s) noexcept final {
     // The core will not see this return, but must know which object has been unused for longest.
-    if constexpr (base::caches) s.idle_since = this->rt().settings.coarse_time();
+    // With an eviction predicate, `return_to` notes that time itself.
+    if constexpr (base::caches && !has_predicate<Eviction, typename base::value_type>) {
+      s.idle_since = this->rt().settings.coarse_time();
+    }
     this->return_to(subpool_of(s), s);
   }
 

@@ -31,11 +31,6 @@ class source {
   Factory factory_;
 };
 
-template <class F>
-concept is_failover = requires {
-  typename F::is_lendpool_failover;
-};
-
 // A `failover` has checked its own factory, so a valid stand-in is checked in its place. Writing
 // the concept with || would hide, in an error message, the name of the hook that is wrong.
 template <class F>

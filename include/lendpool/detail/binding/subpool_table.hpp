@@ -29,7 +29,7 @@ class subpool_table final : pending_events {
   subpool_table(runtime& rt, void (*destroy)(keyed_subpool&) noexcept)
       : runtime_(rt), destroy_(destroy), arbiter_(rt.state.core().dispatcher().view_for_arbiter()) {
     rt.state.core().dispatcher().set_arbiter(arbiter_);
-    rt.background.add_source(*this);
+    rt.background.set_source(*this);
   }
   subpool_table(const subpool_table&) = delete;
   subpool_table& operator=(const subpool_table&) = delete;

@@ -3,12 +3,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <new>
-#include <thread>
 #include <utility>
 
 #include "../support/assert.hpp"
@@ -22,7 +20,16 @@ namespace lendpool::detail {
 inline constinit thread_local std::uint32_t this_threads_shard = 0;
 inline constinit std::atomic<std::uint32_t> threads_numbered{0};
 
-/// `pop` and `push` need no lock. Every other member needs the pool's lock.
+/// Returns whether the caller now holds `mine`. If another thread does, the caller moves on to the
+/// next shard for its later calls.
+LENDPOOL_INLINE bool lock_or_move_on(shard& mine) noexcept {
+  const shard::flag seen = mine.try_lock();
+  if (usually(seen == shard::flag::open)) return true;
+  if (seen == shard::flag::locked) ++this_threads_shard;
+  return false;
+}
+
+/// `pop`, `push` and `only_shard` need no lock. Every other member needs the pool's lock.
 class shard_set {
  public:
   shard_set() noexcept = default;
@@ -84,10 +91,7 @@ class shard_set {
   template <class Take>
   void close_all(Take take) noexcept {
     slot_stack oldest_on_top;
-    // A holder may have been preempted. Spinning for it could keep it off the processor for ever.
-    while (!spin_briefly([&] { return close_unused(oldest_on_top); })) {
-      std::this_thread::sleep_for(std::chrono::microseconds{1});
-    }
+    wait_for_holder([&] { return close_unused(oldest_on_top); });
     while (slot* s = oldest_on_top.pop()) take(*leave_shards(*s));
   }
 
@@ -128,14 +132,11 @@ class shard_set {
     return this_threads_shard;
   }
 
-  /// If another thread holds the shard, this thread moves on to the next one for its later calls.
+  /// Returns null if the shard is closed or in use.
   LENDPOOL_INLINE shard* lock_own_shard() noexcept {
     const std::uint32_t mask = mask_.load(std::memory_order_acquire);
     shard& mine = shards_.load(std::memory_order_acquire)[thread_number() & mask];
-    const shard::flag seen = mine.try_lock();
-    if (usually(seen == shard::flag::open)) return &mine;
-    if (seen == shard::flag::locked) ++this_threads_shard;
-    return nullptr;
+    return lock_or_move_on(mine) ? &mine : nullptr;
   }
 
   /// Returns whether all shards are closed now.

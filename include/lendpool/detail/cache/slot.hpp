@@ -121,7 +121,7 @@ struct slot {
     bool leak_reported : 1;
     bool sorted : 1;          ///< It has its place in the list of leases, by age.
     bool stop_requested : 1;  ///< Its endpoint was marked down during this loan.
-    bool left_behind : 1;     ///< So this loan no longer counts against `max_size`.
+    bool left_behind : 1;     ///< This loan no longer counts against `max_size`.
     bool hung : 1;            ///< Its endpoint is silent, so `max_stuck` may replace this loan.
   } is{};
 };

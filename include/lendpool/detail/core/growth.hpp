@@ -26,7 +26,7 @@ class growth {
   void on_return() noexcept { ++returns_; }
   void on_no_demand() noexcept { counting_ = false; }
 
-  /// How many creates to keep in flight for `waiters`, which is at least one.
+  /// How many creates to keep in flight for `waiters`. The answer is at least one.
   std::size_t creates_for(std::size_t waiters, ticks now) noexcept {
     if (!counting_) {
       counting_ = true;

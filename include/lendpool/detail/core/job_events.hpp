@@ -75,8 +75,7 @@ class job_events {
     slot& s = *j.slot;
     subpool& p = subpool_of(s);
     origin& o = *s.origin;
-    // A create that only asked whether a healthy backend answers has its answer, even if that is
-    // no.
+    // This create only tested whether a healthy backend answers. A prompt refusal is an answer.
     const bool only_asked = !s.is.expected && !j.overdue && !has_object && o.health.healthy();
     end(j, now);
     // A create that began before an invalidation says nothing about the origin as it is now.
@@ -87,7 +86,7 @@ class job_events {
     if (has_object) {
       ++p.counters.created;
       s.created_at = now;
-      retire_unproven(s);
+      retire_failed(s);
     } else {
       capacity_.free(s);
     }
@@ -118,7 +117,7 @@ class job_events {
       deliver(j, j.generation, now);
     } else {
       ++p.supply.failed_probes_in_a_row;
-      retire_unproven(s);
+      retire_failed(s);
       if (!s.is.invalidated && !j.cut_short(now)) inventory_.suspect_all(*s.origin, now);
     }
     dispatcher_.dispatch(p, now);
@@ -158,7 +157,7 @@ class job_events {
     w && !status_.suspended ? lending_.hand_over(s, *w, now) : inventory_.put(s, now);
   }
 
-  void retire_unproven(slot& s) noexcept {
+  void retire_failed(slot& s) noexcept {
     inventory_.retire(s, status_.closed ? destroy_reason::closed : destroy_reason::probe_failed);
   }
 

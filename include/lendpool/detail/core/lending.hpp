@@ -84,15 +84,6 @@ class lending {
   }
 
   /// Begins a loan that must end under the lock.
-  /// Counts a steal, unless the whole pool has made so many in this second that their cost matters.
-  bool allows_steal(ticks now) noexcept {
-    if (now - steals_since_ >= second) {
-      steals_since_ = now;
-      steals_ = 0;
-    }
-    return ++steals_ <= 4096;
-  }
-
   void lend_uncached(slot& s, ticks now) noexcept {
     begin_loan(s, slot_state::leased, now);
     schedule_.on_leased(s);
@@ -107,6 +98,15 @@ class lending {
   }
 
  private:
+  /// Counts a steal, unless the whole pool has made so many in this second that their cost matters.
+  bool allows_steal(ticks now) noexcept {
+    if (now - steals_since_ >= second) {
+      steals_since_ = now;
+      steals_ = 0;
+    }
+    return ++steals_ <= 4096;
+  }
+
   /// Takes the storage's choice among the idle slots, or else any that is proven.
   slot* take_idle(subpool& p, ticks now, ticks max_age, const void* preference) noexcept {
     while (slot* proven = inventory_.find_proven(p, now, max_age)) {

@@ -59,7 +59,7 @@ inline pool_stats stats_of(const state_machine& core) noexcept {
 /// One subpool alone, with its own limits.
 inline pool_stats stats_of(const subpool& p, const state_machine& core) noexcept {
   pool_stats one = empty_stats(core);
-  one.max_size = (std::min)(one.max_size, p.limits.max_size);
+  one.max_size = core.capacity().limit_of(p);
   one.max_idle = core.capacity().max_idle_of(p);
   one.peak_size = p.slots.peak_size();
   add_stats_of(p, core, one);

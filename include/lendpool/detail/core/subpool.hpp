@@ -127,7 +127,7 @@ struct subpool {
   wait_queue waiters;
   wake_policy wakes;
   subpool_limits limits;
-  /// Null unless the pool has several endpoints.
+  /// Null unless the pool uses `failover`.
   detail::router* router = nullptr;
   job_counts jobs;
   batch_counts batches;

@@ -31,7 +31,7 @@ class sweeper {
     for (subpool& p : subpools_) sweep_recalled(p, now, inspect);
   }
 
-  /// Sweeps one subpool, whose limits have changed.
+  /// Sweeps one subpool, and leaves the sweep timer running.
   void sweep(subpool& p, ticks now) noexcept {
     inventory_.recall(p, now);
     sweep_recalled(p, now, false);

@@ -1,9 +1,7 @@
 // Lets hits read the index of keys without the pool's lock, and lets the pool wait them out.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
-#include <thread>
 
 #include "../cache/shard_set.hpp"
 
@@ -20,10 +18,7 @@ class reader_gate {
   template <class Read>
   LENDPOOL_INLINE auto try_read(Read read) noexcept -> decltype(read()) {
     shard& mine = flags_[this_threads_shard % flag_count];
-    if (const shard::flag seen = mine.try_lock(); rarely(seen != shard::flag::open)) {
-      if (seen == shard::flag::locked) ++this_threads_shard;
-      return {};
-    }
+    if (rarely(!lock_or_move_on(mine))) return {};
     const auto result = read();
     mine.unlock();
     return result;
@@ -32,12 +27,7 @@ class reader_gate {
   /// Calls `write()` while no reader is inside. Needs the pool's lock.
   template <class Write>
   void exclude_readers(Write write) noexcept {
-    for (shard& each : flags_) {
-      // A reader may have been preempted. Spinning for it could keep it off the processor for ever.
-      while (!spin_briefly([&] { return each.try_close(); })) {
-        std::this_thread::sleep_for(std::chrono::microseconds{1});
-      }
-    }
+    for (shard& each : flags_) wait_for_holder([&] { return each.try_close(); });
     write();
     open();
   }

@@ -45,6 +45,8 @@ class async_waiter : public waiter {
   /// What the executor is given. The executor may run it, or destroy it without running it.
   class completion {
    public:
+    using is_lendpool_relocatable = void;
+
     explicit completion(async_waiter& w) noexcept : waiter_(&w) { w.add_reference(); }
     completion(completion&& other) noexcept : waiter_(std::exchange(other.waiter_, nullptr)) {}
     ~completion() {
@@ -174,7 +176,9 @@ class async_waiter : public waiter {
     finish(s, error);
   }
 
+  /// The waiter whose executor this thread is calling.
   static inline constinit thread_local const async_waiter* posting_ = nullptr;
+  /// This thread is working through its queue of completions, from `first_deferred_` on.
   static inline constinit thread_local bool taking_turns_ = false;
   static inline constinit thread_local waiter* first_deferred_ = nullptr;
   static inline constinit thread_local waiter* last_deferred_ = nullptr;

@@ -25,7 +25,7 @@ class background_work {
   background_work(const live_settings& settings, reporter& reports, job_runner& runner) noexcept
       : settings_(settings), reporter_(reports), runner_(runner) {}
 
-  void add_source(pending_events& source) noexcept { events_ = &source; }
+  void set_source(pending_events& source) noexcept { events_ = &source; }
 
   /// How many threads could be kept busy now.
   std::size_t count(state_machine& core) const noexcept {

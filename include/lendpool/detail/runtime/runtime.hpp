@@ -11,7 +11,7 @@
 
 namespace lendpool::detail {
 
-/// The parts of one pool that know no policy's type. The other headers of this folder are the
+/// The parts of one pool that know no policy's type. The free functions of this folder are the
 /// operations on them.
 struct runtime {
   /// Throws `options_error` if a setting is bad. The three references are to the enclosing engine.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <thread>
 
@@ -32,6 +33,13 @@ bool spin_briefly(Done done) noexcept {
     pause_for(turns);
   }
   return done();
+}
+
+/// Polls `done` until it is true, for a thread that is about to let go of a flag. That thread may
+/// have been preempted, and spinning could keep it off the processor for ever, so this also sleeps.
+template <class Done>
+void wait_for_holder(Done done) noexcept {
+  while (!spin_briefly(done)) std::this_thread::sleep_for(std::chrono::microseconds{1});
 }
 
 /// Polls `done` for up to `span`, with `turns` pauses between looks. Returns its last answer.

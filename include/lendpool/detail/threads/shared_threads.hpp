@@ -231,6 +231,7 @@ class shared_threads final : public ref_counted,
     return was_last;
   }
 
+  /// The group that the calling thread worked for, once that thread is on its way out.
   static inline constinit thread_local const shared_threads* retired_from_ = nullptr;
 
   registry& registry_;

@@ -143,6 +143,7 @@ class workers {
     detach_present();
   }
 
+  /// Detaches the threads that exist now, running or retired.
   void detach_present() noexcept {
     for (const list<worker>* some : {&live_, &retired_}) {
       for (worker& w : *some) {
