@@ -107,7 +107,7 @@ TEST_CASE("a return rolls back before it restores any attribute") {
   c->execute("UPDATE something");
   f.log();
   c.release();
-  // 101 is the access mode, 102 is autocommit and 108 is the isolation level.
+  // 101 is the access mode, and 102 is autocommit.
   const std::string log = f.log();
   CHECK(log.starts_with("rollback;attribute 102=1;ROLLBACK;"));
   CHECK(log.ends_with("attribute 101=0;attribute 102=1;"));

@@ -129,7 +129,8 @@ template <class Make>
 std::uint64_t round(lendpool::thread_pool* tasks, Make make, int spare = 0) {
   // A round that hangs has missed a wake-up, or lost a slot.
   alarm(120);
-  backend b{static_cast<int>(most_objects) + spare};
+  const int limit = static_cast<int>(most_objects) + spare;
+  backend b{limit};
   std::atomic<std::uint64_t> loans{0};
   std::vector<lease> outliving;
   {
@@ -149,6 +150,9 @@ std::uint64_t round(lendpool::thread_pool* tasks, Make make, int spare = 0) {
     }
     b.stormy = false;
     threads.clear();
+    // Every lease has ended, so the allowance for those on a host that is down ends too.
+    while (b.live > limit) std::this_thread::yield();
+    b.limit = limit;
 
     pool.resize(most_objects);
     if constexpr (keyed<decltype(pool)>) {
