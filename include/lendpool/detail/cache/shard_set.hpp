@@ -29,7 +29,17 @@ LENDPOOL_INLINE bool lock_or_move_on(shard& mine) noexcept {
   return false;
 }
 
-/// `pop`, `push` and `only_shard` need no lock. Every other member needs the pool's lock.
+/// Threads that keep a shard locked from one call to the next.
+class shard_keepers {
+ public:
+  /// Unlocks every shard that is kept. The caller holds the pool's lock.
+  virtual void revoke() noexcept = 0;
+
+ protected:
+  ~shard_keepers() = default;
+};
+
+/// The members up to `only_shard` need no lock. Every other member needs the pool's lock.
 class shard_set {
  public:
   shard_set() noexcept = default;
@@ -56,6 +66,12 @@ class shard_set {
     return cached;
   }
 
+  /// Locks this thread's shard until `keepers` unlocks it. Returns null if it is closed or in use.
+  shard* keep_own_shard(shard_keepers& keepers) noexcept {
+    keepers_.store(&keepers, std::memory_order_relaxed);
+    return lock_own_shard();
+  }
+
   /// For a set that never grows.
   LENDPOOL_INLINE shard& only_shard() noexcept {
     LENDPOOL_ASSERT(size() == 1, "the set has one shard");
@@ -73,6 +89,7 @@ class shard_set {
   /// this thread's shard. It skips shards that stay in use, so null does not prove that all are
   /// empty.
   slot* steal(bool refill) noexcept {
+    revoke_kept_shards();
     if (refill) open_own_shard();
     // Each steal starts one shard further on, so that no shard's slots are left out of use.
     const int first = static_cast<int>(++steals_ % size());
@@ -139,8 +156,13 @@ class shard_set {
     return lock_or_move_on(mine) ? &mine : nullptr;
   }
 
+  void revoke_kept_shards() noexcept {
+    if (shard_keepers* keepers = keepers_.load(std::memory_order_relaxed)) keepers->revoke();
+  }
+
   /// Returns whether all shards are closed now.
   bool close_unused(slot_stack& found) noexcept {
+    revoke_kept_shards();  // At each try, because a thread may have begun to keep one since.
     for (std::uint64_t left = open_; left != 0; left &= left - 1) {
       shard& each = at(lowest(left));
       if (!each.try_close()) continue;
@@ -181,6 +203,7 @@ class shard_set {
   std::uint64_t open_ = 0;
   std::uint32_t steals_ = 0;
   std::unique_ptr<block> newest_;
+  atomic<shard_keepers*> keepers_{nullptr};
 };
 
 }  // namespace lendpool::detail
