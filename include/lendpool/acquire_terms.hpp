@@ -13,6 +13,7 @@ namespace lendpool {
 
 /// The type of `urgent`.
 struct urgent_t {
+  /// Explicit, so that `{}` never means `urgent`.
   explicit urgent_t() = default;
 };
 
@@ -22,6 +23,7 @@ inline constexpr urgent_t urgent{};
 /// What `prefer` returns.
 template <std::move_constructible Value>
 struct preference {
+  /// What the storage's `take` is given.
   Value value;
 };
 

@@ -182,6 +182,7 @@ template <detail::has_no_keys Pool, detail::executor_that_is_not_inline E>
                                terms, site);
 }
 
+/// The future form, for one key of a keyed pool.
 template <detail::has_keys Pool, class K = typename Pool::key_type,
           detail::executor_that_is_not_inline E>
 [[nodiscard]] LENDPOOL_INLINE future<typename Pool::lease_type> async_acquire(
@@ -203,6 +204,7 @@ void async_acquire(Pool& from, E&& where, time_limit limit, Callback callback,
                        std::move(callback), terms, site);
 }
 
+/// The callback form, for one key of a keyed pool.
 template <detail::has_keys Pool, class K = typename Pool::key_type,
           detail::executor_that_is_not_inline E, detail::takes_the_result<Pool> Callback>
 void async_acquire(Pool& from, const K& key, E&& where, time_limit limit, Callback callback,

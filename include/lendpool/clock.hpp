@@ -23,6 +23,7 @@ class chrono_source;
 /// The type of `options::clock`. It comes from `use_clock` or from `testing::manual_clock`.
 class time_source {
  public:
+  /// Pools share the source, so it ends with the last of them.
   virtual ~time_source() = default;
   /// The current time on this clock. It never goes back.
   virtual time_point now() const noexcept = 0;

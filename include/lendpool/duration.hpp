@@ -24,6 +24,7 @@ class duration {
   /// Zero.
   constexpr duration() noexcept = default;
 
+  /// Converts any chrono duration, without overflow.
   template <class Rep, class Period>
   constexpr duration(std::chrono::duration<Rep, Period> span) noexcept : count_(saturate(span)) {}
 
@@ -34,7 +35,9 @@ class duration {
   /// The span as a number.
   constexpr std::int64_t nanoseconds() const noexcept { return count_; }
 
+  /// Whether the spans are equally long.
   friend constexpr bool operator==(duration, duration) noexcept = default;
+  /// Orders spans by length. `never` is the longest.
   friend constexpr std::strong_ordering operator<=>(duration a, duration b) noexcept {
     return a.count_ <=> b.count_;
   }

@@ -8,7 +8,7 @@ namespace lendpool {
 
 /// Whether an endpoint gets new objects, and if not, why.
 enum class endpoint_state {
-  up,
+  up,           ///< It works, as far as the pool knows.
   failing,      ///< A create failed, or a hook had no answer. It is tried in the background.
   marked_down,  ///< By `mark_down`.
   drained,      ///< By `drain`.
@@ -20,6 +20,7 @@ struct endpoint_status {
   std::size_t index = 0;
   /// From the factory's `describe`, or else "endpoint" and a number.
   std::string name{};
+  /// Whether it gets new objects.
   endpoint_state state{};
   /// Its objects, counting those being made.
   std::size_t objects = 0;

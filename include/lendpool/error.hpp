@@ -51,10 +51,12 @@ struct LENDPOOL_SHARED classification {
 }  // namespace detail
 
 /// An exception of your own, together with its kind. It is still caught as an `Error`:
-///   throw lendpool::classified{login_error{"wrong password"}, lendpool::failure_kind::permanent};
+///
+///     throw lendpool::classified{login_error{"bad login"}, lendpool::failure_kind::permanent};
 template <std::derived_from<std::exception> Error>
 class classified : public Error, public detail::classification {
  public:
+  /// Wraps `error`. The pool reads `kind` when `create` throws this.
   classified(Error error, failure_kind kind)
       : Error(std::move(error)), detail::classification{kind} {}
 };
@@ -62,7 +64,9 @@ class classified : public Error, public detail::classification {
 /// The error of a failed acquire. Copies share their message, so copying never throws.
 class LENDPOOL_SHARED acquire_error : public std::exception {
  public:
+  /// An error whose `what()` is the name of `reason`. It allocates nothing.
   explicit acquire_error(errc reason) noexcept : reason_(reason) {}
+  /// An error with a message, and optionally the exception behind it.
   LENDPOOL_NOINLINE acquire_error(errc reason, std::string&& message,
                                   const std::exception_ptr& cause = {},
                                   failure_kind kind = failure_kind::unclassified)
@@ -70,21 +74,25 @@ class LENDPOOL_SHARED acquire_error : public std::exception {
 
   // The details have a reference count of their own. Errors are copied in many places, and a
   // shared_ptr inlined into each of them is slow to compile.
+  /// Shares the message and the cause of `other`.
   LENDPOOL_NOINLINE acquire_error(const acquire_error& other) noexcept
       : reason_(other.reason_), kind_(other.kind_), details_(other.details_) {
     if (details_) details_->references.fetch_add(1, std::memory_order_relaxed);
   }
+  /// Shares the message and the cause of `other`.
   LENDPOOL_NOINLINE acquire_error& operator=(acquire_error other) noexcept {
     reason_ = other.reason_;
     kind_ = other.kind_;
     std::swap(details_, other.details_);
     return *this;
   }
+  /// The last copy frees the message.
   LENDPOOL_NOINLINE ~acquire_error() override {
     if (details_ && details_->references.fetch_sub(1, std::memory_order_acq_rel) == 1)
       delete details_;
   }
 
+  /// Why the acquire failed, for code that handles the error.
   errc reason() const noexcept { return reason_; }
   /// What the factory said of the failure, if the reason is `backend_failing`.
   failure_kind kind() const noexcept { return kind_; }
@@ -117,6 +125,7 @@ inline acquire_error failure(std::string why, failure_kind kind = failure_kind::
 /// A bad or contradictory setting.
 class LENDPOOL_SHARED options_error : public std::invalid_argument {
  public:
+  /// Says that `field` has `problem`. `field` must outlive the error, as a literal does.
   options_error(const char* field, const char* problem)
       : std::invalid_argument((detail::text{} << "lendpool: " << field << " " << problem).str()),
         field_(field) {}

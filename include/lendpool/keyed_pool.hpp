@@ -54,15 +54,19 @@ concept storage_can_be_copied_for_each_key = storage<S, T> && std::copy_construc
 template <class Key>
 struct key_hash : std::hash<Key> {};
 
+/// Hashes a `std::string` and a `std::string_view` alike.
 template <>
 struct key_hash<std::string> : std::hash<std::string_view> {
+  /// Lets a lookup take a view, with no allocation.
   using is_transparent = void;
 };
 
+/// For a key with no `std::hash`: a compile error that says what to do.
 template <detail::has_no_std_hash Key>
 struct key_hash<Key> {
   static_assert(!detail::has_no_std_hash<Key>,
                 "the key has no hash: specialise std::hash, or give the keyed pool a Hash");
+  /// Never called. It keeps the compiler from reporting further errors.
   std::size_t operator()(const Key& /*key*/) const noexcept { return 0; }
 };
 
@@ -72,8 +76,9 @@ template <class F, class Key>
 concept keyed_factory = factory<detail::factory_for_key<F, Key>, Key> &&
     detail::describe_takes_its_input_and_returns_a_string<F, Key>;
 
-/// Objects of different keys are never exchanged. `options::max_size` and `max_idle` limit all keys
-/// together, and `max_waiters` each key. Every member is thread-safe.
+/// A pool for each key, under one cap. An object is lent only for the key that it was made for.
+/// `options::max_size` and `max_idle` limit all keys together, and `max_waiters` each key. Every
+/// member is thread-safe.
 template <std::copy_constructible Key, keyed_factory<Key> Factory,
           validator_for<detail::made_for_key<Factory, Key>> Validator = always_valid,
           eviction_for<detail::made_for_key<Factory, Key>> Eviction = timed_eviction,

@@ -18,7 +18,13 @@
 namespace lendpool {
 
 /// How serious an event is, from least to most.
-enum class log_level { trace, debug, info, warning, error };
+enum class log_level {
+  trace,    ///< Every acquire and release.
+  debug,    ///< Creates, probes, destroys and cancelled acquires.
+  info,     ///< Control calls, and endpoints that come up.
+  warning,  ///< Failed acquires and hooks, leaks, and endpoints that go down.
+  error,    ///< Failed creates and stuck hooks.
+};
 
 /// The enumerator's name.
 constexpr const char* to_string(log_level level) noexcept {

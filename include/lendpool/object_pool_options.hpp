@@ -11,7 +11,7 @@
 
 namespace lendpool {
 
-/// Each field but `memory` means what it does in `options`.
+/// The settings of an `object_pool`. Each field but `memory` means what it does in `options`.
 struct object_pool_options {
   /// For errors and metrics.
   std::string name{};

@@ -22,12 +22,12 @@ enum class event_kind {
   destroyed,       ///< `reason`. `elapsed`: the object's age.
   leaked,          ///< A lease is older than `leak_after`. `elapsed`, `where`.
   endpoint_down,   ///< `error`, if a create failed.
-  endpoint_up,
-  invalidated,
-  reconfigured,
-  suspended,
-  resumed,
-  closed,
+  endpoint_up,     ///< An endpoint that was down works again, or was marked up.
+  invalidated,     ///< `invalidate_all()` was called.
+  reconfigured,    ///< A setting was changed.
+  suspended,       ///< `suspend` was called.
+  resumed,         ///< `resume` was called.
+  closed,          ///< The pool was closed.
 };
 
 /// The enumerator's name.
@@ -42,14 +42,21 @@ constexpr const char* to_string(event_kind kind) noexcept {
 /// One thing that has happened in a pool. `event_kind` says which fields are set. Views and
 /// pointers last until `on_event` returns.
 struct event {
+  /// What has happened.
   event_kind kind{};
+  /// The pool's name.
   std::string_view pool{};
   /// The name of the endpoint or key that the event concerns, if any.
   std::string_view origin{};
+  /// How long it took. `event_kind` says what is timed.
   duration elapsed{};
+  /// The failure, or null.
   const acquire_error* error = nullptr;
+  /// The hook's name, such as "probe".
   const char* hook = "";
+  /// Why the object was destroyed.
   destroy_reason reason{};
+  /// The call that acquired the object.
   source_location where{};
   /// Always 1 for an observer. Histograms sample short loans, and each stands for this many.
   std::uint32_t weight = 1;
@@ -70,10 +77,12 @@ LENDPOOL_NOINLINE inline std::string to_string(const event& e) {
   return t.one_line();
 }
 
-/// Set as `options::observer`. It is called from many threads at once, never under a pool lock,
+/// Is told of a pool's events.
+/// Set it as `options::observer`. It is called from many threads at once, never under a pool lock,
 /// and may call back into the pool. What it throws is written to standard error.
 class observer {
  public:
+  /// The pool shares its observer, and keeps it for as long as events can happen.
   virtual ~observer() = default;
 
   /// Called once for each event, on the thread on which it happened.

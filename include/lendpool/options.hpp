@@ -43,7 +43,7 @@ struct options {
   duration acquire_timeout = std::chrono::seconds{30};
   /// The deadline in the `context` of `create`. Past it, the hook is stuck.
   duration create_timeout = std::chrono::seconds{10};
-  /// The same for every other hook.
+  /// The deadline in the `context` of every hook but `create`.
   duration hook_timeout = std::chrono::seconds{5};
   /// Probe an object before a loan if it was not lent or probed for this long. 0: every loan.
   duration probe_after = std::chrono::milliseconds{500};
@@ -55,7 +55,9 @@ struct options {
   bool fail_fast = false;
   /// Stuck hooks, and leases of a silent endpoint, whose slots may be replaced beyond `max_size`.
   std::size_t max_stuck = 0;
+  /// Whether a new caller may take an object ahead of those who wait.
   lendpool::fairness fairness = lendpool::fairness::bounded;
+  /// Whether the pool may use background threads.
   lendpool::threading threading = lendpool::threading::background;
   /// Is told of every event.
   std::shared_ptr<lendpool::observer> observer{};

@@ -34,6 +34,7 @@ class [[nodiscard]] outcome {
   using stored_type = detail::stored<T>;
 
  public:
+  /// What the outcome holds on success.
   using value_type = T;
 
   /// A success with no value.
@@ -46,12 +47,16 @@ class [[nodiscard]] outcome {
 
   /// Whether the outcome is a success.
   bool has_value() const noexcept { return value_.has_value(); }
+  /// The same as `has_value()`.
   explicit operator bool() const noexcept { return has_value(); }
 
   /// The value. Precondition: `has_value()`.
   stored_type& operator*() noexcept { return checked(value_); }
+  /// The value, read-only. Precondition: `has_value()`.
   const stored_type& operator*() const noexcept { return checked(value_); }
+  /// A member of the value. Precondition: `has_value()`.
   stored_type* operator->() noexcept { return std::addressof(checked(value_)); }
+  /// A member of the value, read-only. Precondition: `has_value()`.
   const stored_type* operator->() const noexcept { return std::addressof(checked(value_)); }
 
   /// The value. Throws the error if there is no value.
@@ -59,6 +64,7 @@ class [[nodiscard]] outcome {
     if (!value_) error_.rethrow();
     return *value_;
   }
+  /// Moves the value out. Throws the error if there is no value.
   T value() && {
     if (!value_) error_.rethrow();
     if constexpr (!std::is_void_v<T>) return std::move(*value_);

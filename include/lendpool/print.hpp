@@ -36,6 +36,7 @@ inline std::string to_string(const pool_stats& s) {
   return t.str();
 }
 
+/// One line, with no newline.
 inline std::string to_string(const thread_pool_stats& s) {
   detail::text t;
   (t << "threads " << s.threads << " of ").limit(s.max_threads) << ": active " << s.active;
@@ -46,12 +47,15 @@ inline std::string to_string(const thread_pool_stats& s) {
   return t.str();
 }
 
+/// Writes `to_string(s)`.
 inline std::ostream& operator<<(std::ostream& out, const thread_pool_stats& s) {
   return out << to_string(s);
 }
+/// Writes `to_string(s)`.
 inline std::ostream& operator<<(std::ostream& out, const pool_stats& s) {
   return out << to_string(s);
 }
+/// Writes `to_string(e)`.
 inline std::ostream& operator<<(std::ostream& out, const event& e) { return out << to_string(e); }
 
 }  // namespace lendpool

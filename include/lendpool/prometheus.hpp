@@ -13,7 +13,7 @@ namespace lendpool {
 inline constexpr std::string_view prometheus_content_type =
     "text/plain; version=0.0.4; charset=utf-8";
 
-/// As with any output, a failure shows in the state of `out`.
+/// Writes a snapshot in Prometheus's text format. A failure to write shows in the state of `out`.
 inline void write_prometheus(std::ostream& out, const registry_snapshot& all) {
   detail::exposition lines{out};
   detail::write_pools(lines, all.pools);
@@ -23,7 +23,8 @@ inline void write_prometheus(std::ostream& out, const registry_snapshot& all) {
   lines.flush();
 }
 
-/// Every pool is read before anything is written, so a slow `out` holds nobody up.
+/// Writes the registry's pools in Prometheus's text format. Every pool is read before anything is
+/// written, so a slow `out` holds nobody up.
 inline void write_prometheus(std::ostream& out, const registry& pools) {
   write_prometheus(out, pools.snapshot());
 }

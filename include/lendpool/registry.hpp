@@ -38,6 +38,7 @@ class registry {
   }
   registry(const registry&) = delete;
   registry& operator=(const registry&) = delete;
+  /// Stops the timing that this registry's histograms asked of its pools.
   ~registry() {
     detail::thrown_by([&] { set_histograms(false); });
   }

@@ -33,34 +33,45 @@ class [[nodiscard]] result {
   /// A failure.
   result(const acquire_error& error) noexcept : error_(error) {}
 
+  /// Copies the value or the error.
   result(const result& other) requires std::copy_constructible<T> { build(other); }
+  /// Moves the value, or copies the error.
   result(result&& other) noexcept(std::is_nothrow_move_constructible_v<T>) {
     build(std::move(other));
   }
+  /// Replaces the value or the error.
   result& operator=(result other) noexcept requires std::is_nothrow_move_constructible_v<T> {
     clear();
     build(std::move(other));
     return *this;
   }
+  /// Destroys the value. If that is a lease, its object goes back.
   ~result() { clear(); }
 
-  /// These two say whether it is a success.
+  /// Whether the result is a success.
   bool has_value() const noexcept { return has_value_; }
+  /// The same as `has_value()`.
   explicit operator bool() const noexcept { return has_value_; }
 
-  /// These require a value.
+  /// The value. Precondition: `has_value()`.
   T& operator*() & noexcept { return assert_value(), value_; }
+  /// The value, read-only. Precondition: `has_value()`.
   const T& operator*() const& noexcept { return assert_value(), value_; }
+  /// The value, to move from. Precondition: `has_value()`.
   T&& operator*() && noexcept { return std::move(**this); }
+  /// A member of the value. Precondition: `has_value()`.
   T* operator->() noexcept { return std::addressof(**this); }
+  /// A member of the value, read-only. Precondition: `has_value()`.
   const T* operator->() const noexcept { return std::addressof(**this); }
 
-  /// These throw the error if there is no value.
+  /// The value. Throws the error if there is no value.
   T& value() & { return expect_value(), value_; }
+  /// The value, read-only. Throws the error if there is no value.
   const T& value() const& { return expect_value(), value_; }
+  /// The value, to move from. Throws the error if there is no value.
   T&& value() && { return expect_value(), std::move(value_); }
 
-  /// Requires an error.
+  /// The error. Precondition: `!has_value()`.
   const acquire_error& error() const noexcept {
     LENDPOOL_ASSERT(!has_value_, "only a failed result has an error");
     return error_;
@@ -101,19 +112,25 @@ class [[nodiscard]] result {
 template <>
 class [[nodiscard]] result<void> {
  public:
+  /// A success holds nothing.
   using value_type = void;
+  /// What it holds on failure.
   using error_type = acquire_error;
 
+  /// A success.
   result() noexcept = default;
+  /// A failure.
   result(const acquire_error& error) noexcept : error_(error) {}
 
+  /// Whether the result is a success.
   bool has_value() const noexcept { return !error_; }
+  /// The same as `has_value()`.
   explicit operator bool() const noexcept { return !error_; }
   /// Throws the error, if there is one.
   void value() const {
     if (error_) detail::raise(*error_);
   }
-  /// Requires an error.
+  /// The error. Precondition: `!has_value()`.
   const acquire_error& error() const noexcept {
     LENDPOOL_ASSERT(error_.has_value(), "only a failed result has an error");
     return *error_;

@@ -13,6 +13,7 @@
 
 namespace lendpool {
 
+/// Tells `retry` which failures mean a broken object, and when to give up.
 template <std::move_constructible Classifier>
 struct retry_policy {
   /// Says whether the object broke. Its parameter is a `const` reference to an exception type, a
@@ -23,9 +24,11 @@ struct retry_policy {
   /// The time for all the acquires together; the work does not use it up. If unset,
   /// the pool's `acquire_timeout`.
   std::optional<duration> timeout{};
+  /// Cancels the acquires. It does not interrupt the work.
   std::stop_token stop{};
 };
 
+/// Deduces the classifier's type.
 template <class Classifier, class... Rest>
 retry_policy(Classifier, Rest...) -> retry_policy<Classifier>;
 

@@ -32,6 +32,7 @@ enum class dialect {
 struct settings_pair {
   /// The full path, such as `spring.datasource.url`.
   std::string key{};
+  /// The text. It may contain placeholders.
   std::string value{};
   /// For error messages. Counts from 1, and 0 means that the line is not known.
   std::size_t line = 0;
@@ -92,6 +93,7 @@ struct settings_entry {
   setting_value meaning{};
   /// Where the entry starts, counting from 1. 0 for a pair that came without a line.
   std::size_t line = 0;
+  /// Why the pool does not use the entry.
   entry_kind kind = entry_kind::unrelated;
   /// Why the entry was handed back, in English. It never holds a value, so it is safe to log.
   std::string reason{};

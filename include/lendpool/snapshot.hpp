@@ -16,7 +16,9 @@ namespace lendpool {
 
 /// One key of a keyed pool. Keys that have the same name are added together.
 struct key_snapshot {
+  /// From the factory's `describe`, or else the key's text or number.
   std::string name{};
+  /// The key's numbers.
   pool_stats stats{};
   /// False for a key that is listed only while it is in trouble. Its counters are zero.
   bool counted = false;
@@ -24,8 +26,11 @@ struct key_snapshot {
 
 /// The counters of an endpoint. They count only while histograms are on.
 struct endpoint_counters {
+  /// Objects made on the endpoint.
   std::uint64_t created = 0;
+  /// Creates that failed there.
   std::uint64_t create_failures = 0;
+  /// Its objects that have left the pool.
   std::uint64_t destroyed = 0;
   /// Times that it stopped being up.
   std::uint64_t outages = 0;
@@ -33,6 +38,7 @@ struct endpoint_counters {
 
 /// One endpoint of a pool. Endpoints that have the same name are added together.
 struct endpoint_snapshot {
+  /// From the factory's `describe`, or else "endpoint" and a number.
   std::string name{};
   /// `up` only if all of them are.
   endpoint_state state{};
@@ -58,14 +64,19 @@ struct pool_times {
 
 /// One `pool` or `keyed_pool`.
 struct pool_snapshot {
+  /// `options::name`.
   std::string name{};
+  /// What the pool's `stats()` gives.
   pool_stats stats{};
+  /// `options::max_waiters`.
   std::size_t max_waiters = 0;
   /// Empty until histograms are first switched on.
   std::optional<pool_times> times{};
   /// How many keys a keyed pool knows. `keys` has some of them.
   std::optional<std::size_t> key_count{};
+  /// The keys that `registry_options::max_keys` leaves room for.
   std::vector<key_snapshot> keys{};
+  /// Empty unless the pool's factory is a `failover`.
   std::vector<endpoint_snapshot> endpoints{};
 };
 
@@ -73,12 +84,15 @@ struct pool_snapshot {
 struct thread_pool_times {
   /// From the post to the start.
   histogram wait;
+  /// From the start of a task to its end.
   histogram run;
 };
 
 /// One `thread_pool`.
 struct thread_pool_snapshot {
+  /// `thread_pool_options::name`.
   std::string name{};
+  /// What the pool's `stats()` gives.
   thread_pool_stats stats{};
   /// Empty until histograms are first switched on.
   std::optional<thread_pool_times> times{};
@@ -87,7 +101,9 @@ struct thread_pool_snapshot {
 /// Pools are in the order of their names. Names are valid UTF-8: any other byte, and any control
 /// code but newline and tab, is spelled `\xNN`.
 struct registry_snapshot {
+  /// The pools that lend objects.
   std::vector<pool_snapshot> pools{};
+  /// The thread pools.
   std::vector<thread_pool_snapshot> thread_pools{};
 };
 

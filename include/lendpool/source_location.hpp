@@ -17,6 +17,7 @@ using std::source_location;
 /// Stands in for `std::source_location`, which Clang has only from version 15.
 class source_location {
  public:
+  /// The place of the call. Leave the arguments to their defaults.
   static constexpr source_location current(const char* file = __builtin_FILE(),
                                            const char* function = __builtin_FUNCTION(),
                                            unsigned line = __builtin_LINE()) noexcept {
@@ -26,8 +27,11 @@ class source_location {
     here.line_ = line;
     return here;
   }
+  /// The source file.
   constexpr const char* file_name() const noexcept { return file_; }
+  /// The function.
   constexpr const char* function_name() const noexcept { return function_; }
+  /// The line, counting from 1.
   constexpr std::uint_least32_t line() const noexcept {
     return static_cast<std::uint_least32_t>(line_);
   }

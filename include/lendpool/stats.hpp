@@ -10,28 +10,29 @@
 
 namespace lendpool {
 
-/// Why an object left its pool. The first four are named after the limit that it reached.
+/// Why an object left its pool.
 enum class destroy_reason : std::uint8_t {
-  idle_timeout,
-  max_lifetime,
-  max_uses,
-  max_idle,
-  evicted,       ///< The eviction predicate said so, or threw.
-  check_failed,  ///< `activate` or `check` rejected it, threw or overran.
-  probe_failed,
-  reset_failed,
-  exception,  ///< Its lease ended while an exception unwound, and there is no `reset`.
-  discarded,
-  broken,    ///< `report_broken()`.
-  detached,  ///< It left the pool alive.
-  invalidated,
-  resized,
-  silent,  ///< Its origin had stopped answering.
-  endpoint_down,
-  rebalanced,  ///< Its slot went to another endpoint or key.
-  closed,
+  idle_timeout,   ///< It was idle for `timed_eviction::idle_timeout`.
+  max_lifetime,   ///< It reached `timed_eviction::max_lifetime`.
+  max_uses,       ///< It was lent `timed_eviction::max_uses` times.
+  max_idle,       ///< More than `max_idle` objects were idle.
+  evicted,        ///< The eviction predicate said so, or threw.
+  check_failed,   ///< `activate` or `check` rejected it, threw or overran.
+  probe_failed,   ///< `probe` rejected it, threw or overran.
+  reset_failed,   ///< `reset` rejected it, threw or overran.
+  exception,      ///< Its lease ended while an exception unwound, and there is no `reset`.
+  discarded,      ///< `discard()`.
+  broken,         ///< `report_broken()`.
+  detached,       ///< It left the pool alive.
+  invalidated,    ///< `invalidate_all()`, `clear_idle()`, or their forms for a key.
+  resized,        ///< `max_size` was lowered.
+  silent,         ///< Its origin had stopped answering.
+  endpoint_down,  ///< Its endpoint was marked down, drained or removed.
+  rebalanced,     ///< Its slot went to another endpoint or key.
+  closed,         ///< The pool was closed.
 };
 
+/// The number of enumerators in `destroy_reason`.
 inline constexpr std::size_t destroy_reason_count = 18;
 
 /// The enumerator's name, such as "idle_timeout".
@@ -45,8 +46,9 @@ constexpr const char* to_string(destroy_reason reason) noexcept {
 
 /// Totals since the pool was constructed. They never go down.
 struct pool_counters {
-  /// Each acquire call counts under exactly one of these seven.
-  std::uint64_t acquired = 0;
+  // Each acquire call counts under exactly one of these seven.
+
+  std::uint64_t acquired = 0;     ///< Got an object.
   std::uint64_t timeouts = 0;     ///< Waited until its deadline.
   std::uint64_t misses = 0;       ///< Had no time to wait, and found nothing idle.
   std::uint64_t failed = 0;       ///< Got `backend_failing` before its deadline.
@@ -60,12 +62,17 @@ struct pool_counters {
   /// The total time of those waits.
   duration wait_time{};
 
+  /// Objects made.
   std::uint64_t created = 0;
+  /// Creates that failed, or whose object was rejected before its first loan.
   std::uint64_t create_failures = 0;
   /// Objects that have left the pool, detached ones included.
   std::uint64_t destroyed = 0;
+  /// Probes run.
   std::uint64_t probes = 0;
+  /// Leases that were held for longer than `leak_after`.
   std::uint64_t leaks = 0;
+  /// `destroyed`, split by `destroy_reason`. Read it through `destroyed_for`.
   std::uint64_t destroyed_by_reason[destroy_reason_count] = {};
 
   /// How many of the `destroyed` objects left for this reason.
@@ -76,24 +83,36 @@ struct pool_counters {
 
 /// A snapshot, in which `size == idle + leased + creating + probing + destroying`.
 struct pool_stats : pool_counters {
+  /// Objects that count against `max_size`.
   std::size_t size = 0;
+  /// Objects that wait for a borrower.
   std::size_t idle = 0;
+  /// Objects on loan.
   std::size_t leased = 0;
+  /// Objects being made.
   std::size_t creating = 0;
   /// Being probed, or looked at by the eviction predicate.
   std::size_t probing = 0;
+  /// Objects being destroyed.
   std::size_t destroying = 0;
+  /// Callers that wait for an object.
   std::size_t waiting = 0;
   /// Running hooks that are past their deadline.
   std::size_t stuck = 0;
   /// The greatest `size` so far.
   std::size_t peak_size = 0;
 
+  /// The `max_size` in force.
   std::size_t max_size = 0;
+  /// The `min_idle` in force.
   std::size_t min_idle = 0;
+  /// The `max_idle` in force.
   std::size_t max_idle = 0;
+  /// Whether creates fail or get no answer.
   bool backend_failing = false;
+  /// Whether `suspend` is in effect.
   bool suspended = false;
+  /// Whether the pool is closed.
   bool closed = false;
 };
 

@@ -34,11 +34,13 @@ class task {
 
   /// Moving leaves `other` empty. A task that is assigned to or destroyed is never called.
   task(task&& other) noexcept : raw_(other.release()) {}
+  /// Destroys this task's callable uncalled, and takes that of `other`.
   task& operator=(task&& other) noexcept {
     task old{std::move(other)};
     std::swap(raw_, old.raw_);
     return *this;
   }
+  /// Destroys the callable, if it has not been called.
   ~task() {
     if (raw_.functions) raw_.destroy();
   }

@@ -38,7 +38,9 @@ constexpr const char* to_string(task_errc reason) noexcept {
 /// Why a task did not run. Copies share their message, so copying never throws.
 class LENDPOOL_SHARED task_error : public std::exception {
  public:
+  /// An error with a fixed text. It allocates nothing.
   explicit task_error(task_errc reason) noexcept : reason_(reason) {}
+  /// An error whose `what()` is `message`.
   task_error(task_errc reason, std::string message)
       : reason_(reason), message_(std::make_shared<const std::string>(std::move(message))) {}
 

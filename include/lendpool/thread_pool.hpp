@@ -110,6 +110,7 @@ class thread_pool {
   /// drops what it is given.
   class completion_sink {
    public:
+    /// A sink that posts to `pool`.
     explicit completion_sink(thread_pool& pool) noexcept
         : state_(detail::new_reference(*pool.state_)) {}
 

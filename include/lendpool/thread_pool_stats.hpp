@@ -30,9 +30,9 @@ struct thread_pool_stats {
 
   // The limits in force, with the defaults filled in and any `resize` applied.
 
-  std::size_t core_threads = 0;
-  std::size_t max_threads = 0;
-  std::size_t queue_capacity = 0;
+  std::size_t core_threads = 0;    ///< Threads that stay when they are idle.
+  std::size_t max_threads = 0;     ///< The most threads that take tasks.
+  std::size_t queue_capacity = 0;  ///< The most tasks from outside that wait.
 
   /// Whether the pool refuses tasks from outside: it was shut down, or this is a forked child.
   bool closed = false;

@@ -17,6 +17,7 @@ namespace lendpool {
 template <executor E, std::move_constructible F>
 class async_function {
  public:
+  /// Usually called through `async`, which also refuses a null `f`.
   async_function(E&& where, F f)
       : executor_{std::forward<E>(where)}, function_(std::make_shared<const F>(std::move(f))) {}
 

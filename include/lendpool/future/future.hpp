@@ -28,6 +28,7 @@ class future {
   using stored_type = detail::stored<T>;
 
  public:
+  /// What `get` returns.
   using value_type = T;
   /// Lets a coroutine return a future. The coroutine starts at once.
   using promise_type = detail::coroutine_promise<T>;
@@ -47,6 +48,7 @@ class future {
   future(future&& other) noexcept(std::is_nothrow_move_constructible_v<stored_type>) {
     take(other);
   }
+  /// Drops this future's result, and leaves `other` not `valid()`.
   future& operator=(future&& other) noexcept(std::is_nothrow_move_constructible_v<stored_type>) {
     if (this != &other) take(other);
     return *this;

@@ -15,8 +15,9 @@ namespace lendpool {
 
 /// What an eviction predicate knows of an object.
 struct usage {
+  /// The time since the object was made.
   duration age{};
-  /// Zero on return, and for the objects that `min_idle` keeps warm.
+  /// The time since its return. Zero on return, and for the objects that `min_idle` keeps.
   duration idle{};
   /// Loans so far.
   std::uint64_t uses = 0;
@@ -24,12 +25,15 @@ struct usage {
 
 /// Limits that the pool enforces with timers, and before each loan.
 struct timed_eviction {
-  /// Never takes the pool below `min_idle`.
+  /// How long an object may stay idle. It never takes the pool below `min_idle`.
   duration idle_timeout = std::chrono::minutes{10};
-  /// Each object gets up to 5% less, so that objects made together do not expire together.
+  /// The greatest age at which an object is lent. Each object gets up to 5% less, so that objects
+  /// made together do not expire together.
   duration max_lifetime = std::chrono::minutes{30};
+  /// The most loans of one object.
   std::size_t max_uses = unlimited;
 
+  /// Returns these limits, which makes this struct an eviction policy.
   constexpr timed_eviction limits() const noexcept { return *this; }
 };
 

@@ -128,16 +128,20 @@ LENDPOOL_HOOK_FUNCTION(reset)
 LENDPOOL_HOOK_FUNCTION(destroy)
 #undef LENDPOOL_HOOK_FUNCTION
 
+/// What `make_factory` returns. Each `with_` call uses it up, and returns a new factory.
 template <class... Parts>
 struct built_factory : Parts... {
+  /// Adds `fn(T&)` as the `activate` hook, which runs before each loan.
   template <std::move_constructible Fn>
   auto with_activate(Fn fn) && {
     return add(activate_function<Fn>{std::move(fn)});
   }
+  /// Adds `fn(T&)` as the `reset` hook, which runs on each return.
   template <std::move_constructible Fn>
   auto with_reset(Fn fn) && {
     return add(reset_function<Fn>{std::move(fn)});
   }
+  /// Adds `fn(T&)` as the `destroy` hook, which runs before the object's destructor.
   template <std::move_constructible Fn>
   auto with_destroy(Fn fn) && {
     return add(destroy_function<Fn>{std::move(fn)});
@@ -153,9 +157,11 @@ struct built_factory : Parts... {
 }  // namespace detail
 
 /// A callable `T()`, or a struct with `T create()` and any of:
-///   void activate(T&)   before each loan; may return false to destroy
-///   void reset(T&)      on each return; may return false to destroy
-///   void destroy(T&)    before ~T
+///
+///     void activate(T&)   before each loan; may return false to destroy
+///     void reset(T&)      on each return; may return false to destroy
+///     void destroy(T&)    before ~T
+///
 /// Each may take a trailing `const context&`. `create` fails by throwing, or by returning a null
 /// pointer or a failed `result<T>`; it may return a `future<T>`, so that no thread waits for it.
 /// Under `failover` or a keyed pool, it first takes an `Input`: the endpoint or key.

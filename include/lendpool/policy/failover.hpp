@@ -28,14 +28,16 @@ template <class E>
 concept endpoint = std::move_constructible<E> && std::equality_comparable<E>;
 
 /// A factory with `T create(const Endpoint&)`, and besides the usual hooks, optionally:
-///   void restore(T&)                        on each object made once a failover has begun
-///   std::string describe(const Endpoint&)   its name in errors and events: leave secrets out
+///
+///     void restore(T&)                        on each object made once a failover has begun
+///     std::string describe(const Endpoint&)   its name in errors and events: leave secrets out
 template <class F, class Endpoint>
 concept endpoint_factory = factory<F, Endpoint> &&
     detail::restore_takes_the_object_and_returns_void_or_bool<F, detail::made_by<F, Endpoint>> &&
     detail::restore_must_take_the_object_by_reference<F, detail::made_by<F, Endpoint>> &&
     detail::describe_takes_its_input_and_returns_a_string<F, Endpoint>;
 
+/// Makes objects on whichever of several endpoints works.
 /// Give it to a pool as its factory, and control it through `pool::endpoints()`.
 template <endpoint Endpoint, endpoint_factory<Endpoint> Factory>
 class failover {

@@ -36,6 +36,7 @@ enum class failover_action {
 
 /// What `on_failover` is told. Views and pointers last until the callback returns.
 struct failover_event {
+  /// How far the failover has come.
   failover_stage stage{};
   /// The name of the endpoint that the stage concerns.
   std::string_view endpoint{};

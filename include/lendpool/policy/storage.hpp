@@ -173,14 +173,18 @@ concept fixed_capacity_is_a_static_constexpr_count =
 }  // namespace detail
 
 /// A container of idle objects, with these `noexcept` members, which run under the pool's lock:
-///   void put(idle_object)      an object has become idle
-///   idle_object take()         chooses an object and gives it up; never called while empty
-///   void remove(idle_object)   an object leaves for another reason
+///
+///     void put(idle_object)      an object has become idle
+///     idle_object take()         chooses an object and gives it up; never called while empty
+///     void remove(idle_object)   an object leaves for another reason
+///
 /// To read the objects, take `idle<T>` in place of `idle_object`. It may also have:
-///   void reserve(std::size_t n)                  comes before it holds n objects; may throw
-///   static constexpr bool thread_caches          true puts the thread caches in front of it
-///   static constexpr std::size_t fixed_capacity  slots to allocate up front; 0 is no limit
-///   using preference_type = P;                   with `take(const P&)`: see `lendpool::prefer`
+///
+///     void reserve(std::size_t n)                  comes before it holds n objects; may throw
+///     static constexpr bool thread_caches          true puts the thread caches in front of it
+///     static constexpr std::size_t fixed_capacity  slots to allocate up front; 0 is no limit
+///     using preference_type = P;                   with `take(const P&)`: see `lendpool::prefer`
+///
 /// `T` is the pool's object type. It can be left out for a storage that does not read objects.
 template <class S, class T = void>
 concept storage = std::move_constructible<S> &&

@@ -61,8 +61,10 @@ struct probe_function {
 }  // namespace detail
 
 /// `always_valid`; a callable `bool(T&)`, taken as `check`; or a struct with either or both of:
-///   bool check(T&)   quick: before every loan, on the borrower's thread
-///   bool probe(T&)   may block: on a pool worker, for new objects and those not used lately
+///
+///     bool check(T&)   quick: before every loan, on the borrower's thread
+///     bool probe(T&)   may block: on a pool worker, for new objects and those not used lately
+///
 /// Each may take a trailing `const context&`. Throwing counts as false. `probe` may return a
 /// `future<bool>`, so that no thread waits for it.
 template <class V, class T>

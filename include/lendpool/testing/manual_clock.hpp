@@ -21,9 +21,11 @@ namespace lendpool::testing {
 template <class R>
 class call {
  public:
+  /// For `manual_clock::start`.
   call(std::future<R> outcome, std::jthread thread) noexcept
       : outcome_(std::move(outcome)), thread_(std::move(thread)) {}
 
+  /// Whether the call has returned or thrown. It does not wait.
   bool done() const {
     return outcome_.wait_for(std::chrono::seconds{0}) == std::future_status::ready;
   }
@@ -35,14 +37,18 @@ class call {
   std::jthread thread_;
 };
 
+/// Time that moves only when a test says so.
 /// Set it as `options::clock`. Copies share one time. It knows the pool's workers and the threads
 /// of `start`, and so can tell when all of them are asleep: a test needs no sleeps or polling.
 class manual_clock {
  public:
+  /// A clock that stands still until `advance` or `jump`.
   manual_clock() : state_(std::make_shared<state>()) {}
 
+  /// Lets the clock be assigned to `options::clock`.
   operator std::shared_ptr<time_source>() const noexcept { return state_; }
 
+  /// The time on this clock.
   time_point now() const noexcept { return state_->now(); }
 
   /// Returns when every known thread is asleep or has ended.
@@ -92,6 +98,7 @@ class manual_clock {
 
   /// Sleeps that have ended at their deadline.
   std::size_t timers_fired() const noexcept { return state_->fired; }
+  /// How often the time has been read.
   std::size_t readings() const noexcept { return state_->readings; }
   /// Known threads that have not ended.
   std::size_t threads() const noexcept { return static_cast<std::size_t>(state_->threads); }
@@ -187,8 +194,10 @@ class manual_clock {
 /// Holds the threads that reach it until it is opened. Copies share one gate.
 class gate {
  public:
+  /// A closed gate. Threads that wait at it count as asleep on `clock`.
   explicit gate(manual_clock clock) : clock_(std::move(clock)), state_(std::make_shared<state>()) {}
 
+  /// Blocks until the gate is open.
   void wait() const {
     detail::wakeup signal;
     {
@@ -211,6 +220,7 @@ class gate {
     clock_.settle();
   }
 
+  /// How many threads the gate holds.
   std::size_t waiting() const {
     const std::lock_guard lock{state_->mutex};
     return state_->waiting.size();
