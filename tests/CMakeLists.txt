@@ -3,7 +3,10 @@ find_package(Catch2 REQUIRED)
 # Every test runs with the library's assertions on.
 add_compile_definitions(LENDPOOL_ASSERTIONS)
 
-if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+# Catch2 3 always comes compiled. Debian's Catch2 2 comes with main() compiled, for its own system
+# and standard library.
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3 OR (TARGET Catch2::Catch2WithMain
+    AND NOT CMAKE_CROSSCOMPILING AND NOT CMAKE_CXX_FLAGS MATCHES -stdlib=))
   add_library(lendpool_catch INTERFACE)
   target_link_libraries(lendpool_catch INTERFACE Catch2::Catch2WithMain)
 else()

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "servers/child_process.hpp"
+#include "servers/programs.hpp"
 #include "servers/temp_folder.hpp"
 #include "support/catch.hpp"
 
@@ -63,8 +64,8 @@ class scrape {
   /// Throws, or returns what promtool objects to.
   std::string complaints() const {
     const servers::temp_folder folder;
-    return servers::run(
-        {"sh", "-c", R"(promtool check metrics < "$0")", folder.write("scrape.txt", text)});
+    return servers::run({"sh", "-c", R"("$0" check metrics < "$1")",
+                         servers::find_program("promtool"), folder.write("scrape.txt", text)});
   }
 
   std::string text;

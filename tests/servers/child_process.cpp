@@ -11,6 +11,7 @@
 #include <stdexcept>
 
 #include "eventually.hpp"
+#include "programs.hpp"
 #include "temp_folder.hpp"
 
 namespace servers {
@@ -45,13 +46,14 @@ bool has_state(pid_t pid, char state) {
 }  // namespace
 
 child_process::child_process(const command& what)
-    : name_(what.words.at(0)),
+    : name_(find_program(what.words.at(0))),
       quit_signal_(what.quit_signal),
       output_(checked(::memfd_create("output", MFD_CLOEXEC), "memfd_create")) {
   checked(::fcntl(output_.get(), F_SETFL, O_APPEND), "fcntl");
   std::vector<char*> argv;
   argv.reserve(what.words.size() + 1);
   for (const std::string& word : what.words) argv.push_back(const_cast<char*>(word.c_str()));
+  argv[0] = name_.data();
   argv.push_back(nullptr);
 
   std::promise<pid_t> forked;

@@ -15,7 +15,8 @@
 namespace servers {
 
 struct command {
-  /// The program, as a path or a name in PATH, and its arguments. No shell sees them.
+  /// The program and its arguments. No shell sees them. A program without a path is looked for by
+  /// `find_program`, and then in PATH.
   std::vector<std::string> words{};
   /// Ends the program and its children at once. It is also sent if this process dies.
   int quit_signal = SIGKILL;

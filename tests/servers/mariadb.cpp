@@ -1,6 +1,5 @@
 #include "mariadb.hpp"
 
-#include <filesystem>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -9,12 +8,10 @@ namespace servers {
 
 // --no-defaults keeps the machine's own server, and its settings, out of this.
 command mariadb::server_command() const {
-  // Debian leaves /usr/sbin off a user's PATH.
-  const char* const usual = "/usr/sbin/mariadbd";
-  command server{.words = {std::filesystem::exists(usual) ? usual : "mariadbd", "--no-defaults",
-                           "--datadir=" + folder_ / "data", "--tmpdir=" + folder_.path(),
-                           "--skip-name-resolve", "--character-set-server=utf8mb4",
-                           "--innodb-buffer-pool-size=32M", "--innodb-flush-log-at-trx-commit=0"}};
+  command server{.words = {"mariadbd", "--no-defaults", "--datadir=" + folder_ / "data",
+                           "--tmpdir=" + folder_.path(), "--skip-name-resolve",
+                           "--character-set-server=utf8mb4", "--innodb-buffer-pool-size=32M",
+                           "--innodb-flush-log-at-trx-commit=0"}};
   std::vector<std::string>& words = server.words;
   if (!is_mysql()) {
     words.insert(words.end(), {"--innodb-log-file-size=16M", "--debug-no-sync"});

@@ -1,6 +1,5 @@
 #include "nginx.hpp"
 
-#include <filesystem>
 #include <sstream>
 
 namespace servers {
@@ -45,11 +44,9 @@ std::vector<nginx::request> nginx::requests() const {
 }
 
 void nginx::start() {
-  // Debian leaves /usr/sbin off a user's PATH.
-  const char* const usual = "/usr/sbin/nginx";
-  server_.emplace(command{.words = {std::filesystem::exists(usual) ? usual : "nginx", "-e",
-                                    "stderr", "-p", folder_.path(), "-c", "nginx.conf"},
-                          .quit_signal = SIGTERM});
+  server_.emplace(
+      command{.words = {"nginx", "-e", "stderr", "-p", folder_.path(), "-c", "nginx.conf"},
+              .quit_signal = SIGTERM});
   server_->wait_until([&] { return times_logged("start worker process ") > 0; });
 }
 

@@ -54,7 +54,7 @@ bool enter_namespaces() {
 // Never outside the namespace, where it would change the machine's own firewall.
 bool nft(const std::string& script) {
   if (!in_private_network) return false;
-  child_process program{{.words = {"/usr/sbin/nft", script}, .unprivileged = false}};
+  child_process program{{.words = {"nft", script}, .unprivileged = false}};
   return program.wait() == 0;
 }
 

@@ -1,6 +1,5 @@
 #include "pgbouncer.hpp"
 
-#include <filesystem>
 #include <sstream>
 #include <string>
 
@@ -19,10 +18,7 @@ pgbouncer::pgbouncer(const postgres& server, int server_sessions) {
            << "pool_mode = transaction\n"
            << "server_round_robin = 1\n"
            << "default_pool_size = " << server_sessions << "\n";
-  // Debian leaves /usr/sbin off a user's PATH.
-  const char* const usual = "/usr/sbin/pgbouncer";
-  pooler_.emplace(command{.words = {std::filesystem::exists(usual) ? usual : "pgbouncer",
-                                    folder_.write("pgbouncer.ini", settings.str())}});
+  pooler_.emplace(command{.words = {"pgbouncer", folder_.write("pgbouncer.ini", settings.str())}});
   pooler_->wait_until([&] { return pooler_->output().find("process up") != std::string::npos; });
 }
 

@@ -7,6 +7,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "programs.hpp"
+
 namespace servers {
 namespace {
 
@@ -16,8 +18,9 @@ std::string find_postgres_programs() {
   namespace fs = std::filesystem;
   fs::path newest;
   const auto version = [](const fs::path& folder) { return std::atoi(folder.filename().c_str()); };
+  const fs::path versions = root_of("postgresql") / "usr/lib/postgresql";
   std::error_code not_debian;
-  for (const fs::path& folder : fs::directory_iterator{"/usr/lib/postgresql", not_debian}) {
+  for (const fs::path& folder : fs::directory_iterator{versions, not_debian}) {
     if (fs::exists(folder / "bin/initdb") && version(folder) > version(newest)) newest = folder;
   }
   return newest.empty() ? run({"pg_config", "--bindir"}) : (newest / "bin").string();
