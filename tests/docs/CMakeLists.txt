@@ -21,3 +21,7 @@ endforeach()
 add_page(finds_a_wrong_snippet ${CMAKE_CURRENT_SOURCE_DIR}/wrong.md)
 set_tests_properties(docs_finds_a_wrong_snippet PROPERTIES
   PASS_REGULAR_EXPRESSION "wrong.md:5:[0-9]+: error: [^\n]*maximum")
+
+# A reader who copies these pages' blocks must get whole programs.
+add_test(NAME docs_quote_whole_examples
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/quotes_all WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,0 +1,2 @@
+# tests/manual builds these too, since it runs them.
+include(${CMAKE_CURRENT_LIST_DIR}/programs.cmake)
