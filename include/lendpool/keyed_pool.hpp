@@ -183,7 +183,7 @@ class keyed_pool : public pool_base {
     return detail::try_acquire_many(engine(), count, {limit, terms, site}, key);
   }
 
-  /// Fills the key to its `min_idle`, and to at least one object. Throws the first failure at once.
+  /// Fills the key to its `min_idle`, and to at least one object. Throws as `pool::warm_up` does.
   void warm_up(const Key& key, duration timeout) { try_warm_up(key, timeout).value(); }
 
   /// Like `warm_up`, but returns the error instead of throwing it.

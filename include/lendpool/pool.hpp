@@ -107,7 +107,7 @@ class pool : public pool_base {
   }
 
   /// Waits until the pool has `min_idle` spare objects, and at least one object.
-  /// Throws `acquire_error` at the first failed create, or when `timeout` has passed.
+  /// Throws `acquire_error` at the first failure that is not transient, or after `timeout`.
   void warm_up(duration timeout) { try_warm_up(timeout).value(); }
 
   /// Like `warm_up`, but returns the error instead of throwing it.

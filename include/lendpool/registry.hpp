@@ -43,7 +43,7 @@ class registry {
     detail::thrown_by([&] { set_histograms(false); });
   }
 
-  /// Adds a `pool` or a `keyed_pool` under its `options::name`. Throws `options_error` if that is
+  /// Adds a pool that lends objects, under its `options::name`. Throws `options_error` if that is
   /// empty, or is the name of a pool that is here and still lives.
   template <std::derived_from<pool_base> Pool>
   void add(const Pool& pool) {
