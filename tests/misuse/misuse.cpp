@@ -4,6 +4,8 @@
 #include <lendpool/pool.hpp>
 #if defined(RESET_ON_THE_VALIDATOR) || defined(GIVEN_RESET_THAT_MAY_THROW)
 #include <lendpool/object_pool.hpp>
+#elif defined(KEYED_BIASED_STORAGE)
+#include <lendpool/policy/biased_storage.hpp>
 #endif
 
 struct makes_ints {
@@ -165,5 +167,8 @@ int main() {
   auto bad = lendpool::make_keyed_pool<int, std::hash<std::string>>(takes_an_int{});
 #elif defined(KEYED_FAILOVER)                    // failover is not supported in a keyed pool
   auto bad = lendpool::make_keyed_pool<int>(lendpool::failover{std::vector{1}, takes_an_int{}});
+#elif defined(KEYED_BIASED_STORAGE)              // biased_storage is not supported in a keyed pool
+  auto bad = lendpool::make_keyed_pool<int>(takes_an_int{}, {}, {}, lendpool::always_valid{},
+                                            lendpool::no_eviction{}, lendpool::biased_storage{});
 #endif
 }

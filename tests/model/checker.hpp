@@ -42,6 +42,9 @@ word modify(cell* c, word (*change)(word old, word operand), word operand, std::
 /// Returns the value that it found.
 word compare_exchange(cell* c, word expected, word desired, std::memory_order success,
                       std::memory_order failure, const place& at);
+void light_fence(const place& at = place::here());
+/// Returns true, as the system call does when it works.
+bool heavy_fence(const place& at = place::here());
 /// One turn of a busy wait.
 void pause();
 

@@ -1,5 +1,7 @@
-// Sends the library's atomics and pauses to the checker. Include it before the library.
+// Sends the library's atomics, fences and pauses to the checker. Include it before the library.
 #pragma once
+
+#include <pthread.h>
 
 #include <type_traits>
 
@@ -86,6 +88,13 @@ class atomic {
 }  // namespace model
 
 #define LENDPOOL_ATOMIC ::model::atomic
+#include <lendpool/detail/platform/asymmetric_fence.hpp>
 #include <lendpool/detail/platform/this_thread.hpp>
 
 #define cpu_pause() ::model::pause()
+// Macros, so that each fence is known by the place of its call.
+#define light_fence() ::model::light_fence()
+#define heavy_fence() ::model::heavy_fence()
+#define enable_heavy_fence() true
+// The checker's threads have their thread-local variables at the same addresses.
+#define thread_identity(local) (static_cast<void>(local), 2 * pthread_self())

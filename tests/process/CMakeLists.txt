@@ -13,7 +13,7 @@ endforeach()
 # These replace operator new and pthread_create, forbid system calls and switch stacks, none of which
 # sanitizers allow.
 if(NOT LENDPOOL_SANITIZE AND CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CMAKE_CROSSCOMPILING)
-  lendpool_add_test(system_tests starved.cpp fibers.cpp host.cpp)
+  lendpool_add_test(system_tests starved.cpp fibers.cpp host.cpp biased.cpp)
   set_target_properties(system_tests PROPERTIES UNITY_BUILD ON)
   target_link_libraries(system_tests PRIVATE ${CMAKE_DL_LIBS})
   target_compile_options(system_tests PRIVATE -O2)

@@ -9,10 +9,7 @@
 #include <new>
 
 #include <dlfcn.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,6 +20,7 @@
 #include <lendpool/testing/manual_clock.hpp>
 #include <lendpool/thread_pool.hpp>
 
+#include "seccomp.hpp"
 #include "support/catch.hpp"
 
 namespace {
@@ -83,16 +81,6 @@ struct thread_shortage {
 
 bool names_the_refusal(lendpool::future<lendpool::lease<int>> coming) {
   return coming.ready() && contains(coming.try_get().error().message(), "starting a thread");
-}
-
-/// For a child process. From now on, this thread gets one answer to `call` and another to the rest.
-void filter_system_calls(unsigned call, unsigned answer, unsigned otherwise) {
-  sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-                         BPF_STMT(BPF_RET | BPF_K, answer), BPF_STMT(BPF_RET | BPF_K, otherwise)};
-  const sock_fprog filter{4, steps};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) _exit(2);
-  if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) _exit(3);
 }
 
 /// Standard error, for as long as this lives.

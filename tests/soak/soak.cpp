@@ -12,6 +12,7 @@
 #include <lendpool/policy/failover.hpp>
 #include <lendpool/thread_pool.hpp>
 
+#include "../support/eager_bias.hpp"
 #include "backend.hpp"
 
 namespace soak {
@@ -185,6 +186,10 @@ std::uint64_t one_round_of_each(lendpool::thread_pool& tasks) {
     o.max_stuck = 2;
     return pool{hooked_factory{{b}}, o, validator{b}, brief, lendpool::fifo_storage{}};
   };
+  const auto biased = [](backend* b) {
+    return pool{bare_factory{b}, settings(), lendpool::always_valid{}, lendpool::no_eviction{},
+                eagerly_biased_storage<7>{}};
+  };
   const auto threadless = [&](backend* b) {
     return pool{hooked_factory{{b}}, settings(lendpool::threading::none), validator{b}, brief};
   };
@@ -201,7 +206,7 @@ std::uint64_t one_round_of_each(lendpool::thread_pool& tasks) {
   // Stuck hooks, and those on an endpoint that was left, may exceed max_size.
   return round(&tasks, timeless) + round(&tasks, hooked) + round(&tasks, in_order, 2) +
          round(nullptr, threadless) + round(&tasks, two_hosts, most_objects) +
-         round(&tasks, by_key);
+         round(&tasks, by_key) + round(&tasks, biased);
 }
 
 }  // namespace
@@ -217,14 +222,14 @@ int main(int argc, char** argv) {
   std::uint64_t loans = soak::one_round_of_each(tasks);
   // Sanitizers have their own allocator, which mallinfo2 does not see, and their own leak check.
   const std::size_t heap_at_first = mallinfo2().uordblks;
-  int pools = 6;
-  for (; loans < wanted || std::chrono::steady_clock::now() - start < length; pools += 6) {
+  int pools = 7;
+  for (; loans < wanted || std::chrono::steady_clock::now() - start < length; pools += 7) {
     loans += soak::one_round_of_each(tasks);
   }
   const std::size_t heap = mallinfo2().uordblks;
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   std::printf(
-      "%llu loans from %d pools in %.0f s; heap %zu bytes after six pools, %zu at the end\n",
+      "%llu loans from %d pools in %.0f s; heap %zu bytes after seven pools, %zu at the end\n",
       static_cast<unsigned long long>(loans), pools, took.count(), heap_at_first, heap);
   soak::expect(heap < heap_at_first + 128 * std::size_t{1024}, "the heap has grown");
 }

@@ -11,6 +11,7 @@
 #include <lendpool/testing/script.hpp>
 
 #include "catch.hpp"
+#include "eager_bias.hpp"
 #include "recorder.hpp"
 
 using namespace std::chrono_literals;
@@ -44,7 +45,7 @@ struct least_used_storage {
   std::vector<lendpool::idle_object> objects;
 };
 
-enum class store { affine, lifo, fifo, fixed, custom };
+enum class store { affine, lifo, fifo, fixed, biased, custom };
 
 struct mode {
   store storage = store::affine;
@@ -52,7 +53,8 @@ struct mode {
 };
 
 inline store every_storage() {
-  return GENERATE(store::affine, store::lifo, store::fifo, store::fixed, store::custom);
+  return GENERATE(store::affine, store::lifo, store::fifo, store::fixed, store::biased,
+                  store::custom);
 }
 inline mode every_mode() {
   const store storage = every_storage();
@@ -170,6 +172,7 @@ class rig : public stage<scripted_object> {
       case store::lifo: build<lendpool::lifo_storage>(o, limits); break;
       case store::fifo: build<lendpool::fifo_storage>(o, limits); break;
       case store::fixed: build<lendpool::fixed_storage<64>>(o, limits); break;
+      case store::biased: build<eagerly_biased_storage<>>(o, limits); break;
       case store::custom: build<least_used_storage>(o, limits); break;
     }
     wait(0s);

@@ -1,4 +1,4 @@
-// Atomics, on Relacy's model of memory.
+// Atomics and fences, on Relacy's model of memory.
 #include <algorithm>
 #include <memory>
 #include <utility>
@@ -18,6 +18,10 @@ union room_for_cell {
   cell made;
 } cells[1024];
 std::size_t cells_used = 0;
+
+/// What happens before some fence of each kind.
+stored_clock light_fences{};
+stored_clock heavy_fences{};
 
 /// The standard library's own atomics, such as a stop token's count.
 struct foreign_atomic {
@@ -62,6 +66,16 @@ void end_release_sequence(cell& c) {
   std::fill_n(released, Threads, 0);
 }
 
+/// Either what precedes a light fence happens before what follows a heavy one, or the reverse.
+/// Relacy's system-wide fence is stronger: it would hide a missing light fence.
+void fence(const place& at, operation kind, stored_clock& own_kind, const stored_clock& other) {
+  const atomic_step step{at, kind, std::memory_order_seq_cst};
+  if (step.dropped()) return;
+  rl::ctx().exec_log_msg(info(at), kind == operation::light_fence ? "light fence" : "heavy fence");
+  acquire_from(other);
+  release_to(own_kind);
+}
+
 /// These run at once and read the latest value, but order only what their order says.
 void synchronise(const volatile void* address, int order, bool reads, bool writes) {
   if (!in_scenario || order == __ATOMIC_RELAXED) return;
@@ -101,7 +115,10 @@ void destroy_atomics() {
   while (cells_used > 0) std::destroy_at(&cells[--cells_used].made);
 }
 
-void forget_atomics() { cells_used = foreign_used = 0; }
+void forget_atomics() {
+  cells_used = foreign_used = 0;
+  light_fences = heavy_fences = {};
+}
 
 word load(cell* c, std::memory_order order, const place& at) {
   const atomic_step step{at, operation::load, order};
@@ -133,6 +150,13 @@ word compare_exchange(cell* c, word expected, word desired, std::memory_order su
   c->compare_exchange_strong(expected, step.dropped() ? expected : desired,
                              succeeds ? step.order() : to_relacy(failure), info(at));
   return expected;
+}
+
+void light_fence(const place& at) { fence(at, operation::light_fence, light_fences, heavy_fences); }
+
+bool heavy_fence(const place& at) {
+  fence(at, operation::heavy_fence, heavy_fences, light_fences);
+  return true;
 }
 
 // What -fsanitize=thread makes of a std::atomic.

@@ -20,7 +20,7 @@ using stored_clock = std::array<timestamp, most_threads>;
 
 // main.cpp: the operations that were reached, and the one that is weakened.
 
-enum class operation : std::uint8_t { load, store, modify };
+enum class operation : std::uint8_t { load, store, modify, light_fence, heavy_fence };
 
 struct site {
   place at;
@@ -33,7 +33,7 @@ struct site {
 struct weakening {
   const site* where = nullptr;
   std::memory_order order{};
-  /// The write does not happen.
+  /// The fence or the write does not happen.
   bool dropped = false;
 };
 

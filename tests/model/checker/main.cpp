@@ -1,7 +1,7 @@
 // Usage: model [--effort N] [--only TEXT] [--weaken]
 // Searches each scenario. Effort multiplies the random runs, and from 10 up adds a preemption.
-// With --weaken, it then weakens each memory order in turn, and drops each write of a shard's flag.
-// A search must fail for every one.
+// With --weaken, it then weakens each memory order in turn, and drops each fence and each write
+// that guards a shard. A search must fail for every one.
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -74,16 +74,25 @@ std::string name_of(std::memory_order order) {
 std::string function_of(const site& s) { return {s.at.function, std::strcspn(s.at.function, "<")}; }
 
 std::string describe(const weakening& w) {
-  constexpr const char* kinds[] = {"load", "store", "modify"};
+  constexpr const char* kinds[] = {"load", "store", "modify", "light fence", "heavy fence"};
   const site& s = *w.where;
   return fs::path{s.at.file}.filename().string() + " " + function_of(s) + ": " +
          kinds[static_cast<int>(s.kind)] + " " +
          (w.dropped ? "dropped" : name_of(s.order) + " to " + name_of(w.order));
 }
 
-/// The orders one step weaker, relaxed order, and for a write of a shard's flag, its loss.
+/// Whether the site writes a shard's flag, or a part of a `bias_record`.
+bool guards_a_shard(const site& s) {
+  const fs::path header = fs::path{s.at.file}.filename();
+  return s.kind != operation::load && (header == "shard.hpp" || header == "bias_record.hpp");
+}
+
+/// The orders one step weaker, and relaxed order. A fence, or a write that guards a shard, is lost.
 std::vector<weakening> weakenings_of(const site& s) {
   using enum std::memory_order;
+  if (s.kind == operation::light_fence || s.kind == operation::heavy_fence) {
+    return {{&s, s.order, true}};
+  }
   std::vector<weakening> all;
   if (s.order == acq_rel) all = {{&s, acquire}, {&s, release}};
   if (s.order == seq_cst) {
@@ -92,9 +101,7 @@ std::vector<weakening> weakenings_of(const site& s) {
                                              : acq_rel}};
   }
   if (s.order != relaxed) all.push_back({&s, relaxed});
-  if (s.kind != operation::load && fs::path{s.at.file}.filename() == "shard.hpp") {
-    all.push_back({&s, s.order, true});
-  }
+  if (guards_a_shard(s)) all.push_back({&s, s.order, true});
   return all;
 }
 
@@ -147,12 +154,13 @@ std::vector<const site*> sites_in(const fs::path& header) {
   return all;
 }
 
-/// Compares the orders in the header's text with those that ran.
+/// Compares the orders and fences in the header's text with those that ran.
 bool all_reached(const fs::path& header, const std::vector<const site*>& sites) {
   std::ptrdiff_t written = 0;
   std::ifstream text{header};
   for (std::string line; std::getline(text, line);) {
-    for (const char* mark : {"order_acq", "order_release", "order_seq_cst"}) {
+    for (const char* mark :
+         {"order_acq", "order_release", "order_seq_cst", " light_fence()", "!heavy_fence()"}) {
       for (std::size_t at = 0; (at = line.find(mark, at)) != std::string::npos; ++at) ++written;
     }
   }
@@ -160,7 +168,7 @@ bool all_reached(const fs::path& header, const std::vector<const site*>& sites) 
     return s->order != std::memory_order_relaxed;
   });
   if (reached == written) return true;
-  std::printf("FAILED    %s has %td orders, and the scenarios reach %td, on lines",
+  std::printf("FAILED    %s has %td orders and fences, and the scenarios reach %td, on lines",
               header.filename().c_str(), written, reached);
   for (const site* s : sites) {
     if (s->order != std::memory_order_relaxed) std::printf(" %u", s->at.line);

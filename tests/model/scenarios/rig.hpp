@@ -54,7 +54,11 @@ inline void forget_shared_threads() {
 }
 
 /// Owns a pool, and checks at its own end that every object was destroyed.
-class rig {
+template <class Storage>
+class basic_rig {
+  using pool_type =
+      lendpool::pool<make_object, lendpool::always_valid, lendpool::timed_eviction, Storage>;
+
  public:
   enum kind {
     /// Has no timer, which could make up for a lost wake-up.
@@ -63,7 +67,7 @@ class rig {
     usual,
   };
 
-  explicit rig(unsigned max_size, kind k = bare) {
+  explicit basic_rig(unsigned max_size, kind k = bare) {
     objects = {max_size, 0, 0};
     forget_shared_threads();
     lendpool::detail::threads_numbered = 0;  // So that each run picks the same shards.
@@ -73,14 +77,15 @@ class rig {
       settings.threading = lendpool::threading::none;
       eviction = {.idle_timeout = never, .max_lifetime = never};
     }
-    pool_ = std::make_unique<pool>(make_object{}, settings, lendpool::always_valid{}, eviction);
+    pool_ =
+        std::make_unique<pool_type>(make_object{}, settings, lendpool::always_valid{}, eviction);
   }
-  ~rig() {
+  ~basic_rig() {
     destroy_pool();
     expect(objects.destroyed == objects.made, "an object was never destroyed");
   }
 
-  pool* operator->() const { return pool_.get(); }
+  pool_type* operator->() const { return pool_.get(); }
   void destroy_pool() { pool_.reset(); }
 
   void borrow(unsigned times = 1) const {
@@ -100,7 +105,8 @@ class rig {
   }
 
  private:
-  std::unique_ptr<pool> pool_;
+  std::unique_ptr<pool_type> pool_;
 };
+using rig = basic_rig<lendpool::affine_storage>;
 
 }  // namespace model

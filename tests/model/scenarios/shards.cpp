@@ -1,6 +1,8 @@
 // The thread caches: a shard set alone, and through a whole pool.
 #include "rig.hpp"
 
+#include "../../support/eager_bias.hpp"
+
 namespace model {
 namespace {
 
@@ -13,12 +15,13 @@ void use_shard(unsigned index) { lendpool::detail::this_threads_shard = 64 + ind
 
 /// Does to a shard set what the core does under its lock. Whoever owns a slot writes to a plain
 /// field of it, so two owners that nothing orders make a data race.
+template <class Entry = lendpool::detail::shared_entry>
 struct shard_owner {
   void lend_through_cache() {
     slot& s = *(slots[made++] = std::make_unique<slot>());
     s.state = slot_state::cached;
     shards.open_own_shard();
-    if (!shards.push(s)) ++came_back;
+    if (!entry.push(shards, s)) ++came_back;
   }
   void close() {
     shards.close_all([this](slot& s) { ++s.idle_since, ++came_back; });
@@ -28,21 +31,23 @@ struct shard_owner {
   }
   /// Returns 1 if the slot would have had to go back under the lock.
   unsigned hit() {
-    slot* s = shards.pop();
+    slot* s = entry.pop(shards);
     if (!s) return 0;
     expect(!s->in_shard.load(std::memory_order_relaxed), "a slot on loan counts as idle");
     ++s->idle_since;
-    return shards.push(*s) ? 0 : 1;
+    return entry.push(shards, *s) ? 0 : 1;
   }
 
   std::unique_ptr<slot> slots[4];
   unsigned made = 0;
   unsigned came_back = 0;
   shard_set shards;
+  Entry entry;
 };
 
+template <class Entry, int Hits>
 void shards_change_at_random() {
-  shard_owner owner;
+  shard_owner<Entry> owner;
   use_shard(0);
   owner.shards.grow_for(2);
   owner.lend_through_cache();
@@ -58,7 +63,7 @@ void shards_change_at_random() {
   const auto borrower = [&](unsigned number) {
     return [&, number] {
       use_shard(choose(2));
-      for (int step = 0; step < 2; ++step) refused[number] += owner.hit();
+      for (int step = 0; step < Hits; ++step) refused[number] += owner.hit();
     };
   };
   together(pool_side, borrower(0), borrower(1));
@@ -66,7 +71,7 @@ void shards_change_at_random() {
   expect(owner.came_back + refused[0] + refused[1] == owner.made, "a slot was lost or doubled");
 }
 const scenario shards_1{"shards: hits race with opening, stealing and closing", 4000, 0,
-                        shards_change_at_random};
+                        shards_change_at_random<lendpool::detail::shared_entry, 2>};
 
 void shards_grow_under_a_reader() {
   shard_owner owner;
@@ -133,11 +138,12 @@ void lease_ends_otherwise() {
 const scenario shards_6{"shards: a cached lease is discarded or suspected during a recall", 1000, 0,
                         lease_ends_otherwise};
 
+template <class Storage>
 void thread_and_pool_end() {
-  rig r{1};
+  basic_rig<Storage> r{1};
   lendpool::detail::wakeup acquired;
   const auto owner = [&] {
-    r.warm();
+    r.borrow(3);
     lease loan = r->acquire();
     if (choose(2) == 0) loan.release();
     acquired.send();
@@ -150,7 +156,7 @@ void thread_and_pool_end() {
   together([] {}, owner, destroyer);
 }
 const scenario shards_7{"shards: a return races with the pool's destructor", 2000, 2,
-                        thread_and_pool_end};
+                        thread_and_pool_end<lendpool::affine_storage>};
 
 void several_held_at_once() {
   const rig r{6};
@@ -165,6 +171,53 @@ void several_held_at_once() {
 }
 const scenario shards_8{"shards: batches move and the pool grows under hits", 500, 0,
                         several_held_at_once};
+
+// Biased shards.
+
+using biased_entry = eagerly_biased_storage<>::shard_entry;
+
+const scenario biased_1{"biased: hits race with opening, stealing and closing", 3000, 0,
+                        shards_change_at_random<biased_entry, 4>};
+
+void keeper_is_revoked() {
+  shard_owner<biased_entry> owner;
+  owner.lend_through_cache();
+  unsigned refused = 0;
+  // The second hit begins to keep the shard.
+  const auto keeper = [&] {
+    for (int step = 0; step < 3; ++step) refused += owner.hit();
+  };
+  const auto revoker = [&] { owner.close(); };
+  together([] {}, keeper, revoker);
+  expect(owner.came_back + refused == 1, "a slot was lost or doubled");
+}
+const scenario biased_2{"biased: a recall races with a thread that keeps its shard", 2000, 2,
+                        keeper_is_revoked};
+
+void keeper_is_robbed() {
+  shard_owner<biased_entry> owner;
+  owner.lend_through_cache();
+  expect(owner.hit() + owner.hit() + owner.hit() == 0, "an undisturbed hit was refused");
+  expect(!owner.shards.pop(), "the thread does not keep its shard");
+  unsigned refused = 0;
+  together([&] { refused = owner.hit(); }, [&] { owner.steal(); }, [] {});
+  owner.close();
+  expect(owner.came_back + refused == 1, "a slot was lost or doubled");
+}
+const scenario biased_3{"biased: a steal races with a hit on a shard that is kept", 1000, 2,
+                        keeper_is_robbed};
+
+void keepers_share_a_pool() {
+  const basic_rig<eagerly_biased_storage<>> r{1 + choose(2)};
+  r.warm();
+  together([&] { r.borrow(3); }, [&] { r.borrow(5); }, [&] { r.borrow(); });
+  r.expect_all_idle();
+}
+const scenario biased_4{"biased: rivals want the objects of threads that keep shards", 500, 0,
+                        keepers_share_a_pool};
+
+const scenario biased_5{"biased: a return to a kept shard races with the pool's destructor", 1000,
+                        0, thread_and_pool_end<eagerly_biased_storage<>>};
 
 }  // namespace
 }  // namespace model

@@ -70,6 +70,8 @@ class keyed_engine
     : public engine<keyed_source<Key, Factory, Storage>, Validator, Eviction, Storage> {
   using source_type = keyed_source<Key, Factory, Storage>;
   using base = engine<source_type, Validator, Eviction, Storage>;
+  static_assert(!std::derived_from<shard_entry_of<Storage>, shard_keepers>,
+                "lendpool: biased_storage is not supported in a keyed pool. Use affine_storage");
 
  public:
   keyed_engine(Factory&& factory, options&& settings, const per_key& limits, Validator&& validator,

@@ -66,11 +66,12 @@ class shard_set {
     return cached;
   }
 
-  /// Locks this thread's shard until `keepers` unlocks it. Returns null if it is closed or in use.
-  shard* keep_own_shard(shard_keepers& keepers) noexcept {
+  /// From now on, each steal and each recall begins with `keepers.revoke()`.
+  void set_keepers(shard_keepers& keepers) noexcept {
     keepers_.store(&keepers, std::memory_order_relaxed);
-    return lock_own_shard();
   }
+  /// Locks this thread's shard until the keepers unlock it. Returns null if it is closed or in use.
+  shard* keep_own_shard() noexcept { return lock_own_shard(); }
 
   /// For a set that never grows.
   LENDPOOL_INLINE shard& only_shard() noexcept {
