@@ -96,6 +96,17 @@ void repeats_reads_and_not_writes(const servers::postgres& database) {
   CHECK(shop.order("lost").starts_with("500 "));
   CHECK(shop.get("/orders/1") == "404 no such order\n");
   CHECK(contains(shop.get("/metrics"), "reason=\"broken\"} 2"));
+
+  // libpqxx throws another type for a connection that is lost during a commit.
+  database.sql(R"(
+    CREATE FUNCTION hang_up() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+      PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(5);
+    END $$;
+    CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON orders INITIALLY DEFERRED
+      FOR EACH ROW EXECUTE FUNCTION hang_up())");
+  CHECK(shop.order("in doubt").starts_with("500 "));
+  CHECK(contains(shop.get("/metrics"), "reason=\"broken\"} 3"));
+  database.sql("DROP TABLE orders");
 }
 
 void takes_orders(const service& shop) {
