@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(lendpool VERSION 0.1.0 DESCRIPTION "A header-only C++20 object pool" LANGUAGES CXX)
+project(lendpool VERSION 0.2.0 DESCRIPTION "A header-only C++20 object pool" LANGUAGES CXX)
 
 find_package(Threads REQUIRED)
 

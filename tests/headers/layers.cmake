@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.21)
 
 # The lowest layer comes first. A header belongs to the first pattern that matches it.
 set(layers
-  "detail/platform/|duration|source_location"
+  "detail/platform/|duration|source_location|version"
   "detail/support/"
   "(acquire_terms|clock|context|endpoint_status|error|histogram|observer|options|result|stats|time_limit)\\.hpp|\
 (fault|object_pool_options|outcome|snapshot|task|task_error|thread_pool_options|thread_pool_stats)\\.hpp"

@@ -11,5 +11,5 @@
 int main() {
   lendpool::pool greetings{[] { return std::string{"hello"}; }};
   greetings.acquire()->append(" again");
-  std::puts(greetings.acquire()->c_str());
+  std::printf("%s from %d\n", greetings.acquire()->c_str(), LENDPOOL_VERSION);
 }

@@ -2,6 +2,8 @@
 // C++ path. Define LENDPOOL_STANDARD_ONLY, in every translation unit, to take the standard paths.
 #pragma once
 
+#include "../../version.hpp"
+
 #include <version>
 
 // These come first, so that an unsuitable build gets one clear error.
