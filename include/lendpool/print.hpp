@@ -1,4 +1,5 @@
-// Statistics and events as text.
+// Statistics, events and errors as text: `to_string`, `<<`, and `std::format` where the standard
+// library has it.
 #pragma once
 
 #include <ostream>
@@ -6,8 +7,17 @@
 
 #include "detail/support/text.hpp"
 #include "observer.hpp"
+#include "policy/failover_options.hpp"
 #include "stats.hpp"
 #include "thread_pool_stats.hpp"
+
+#if defined(__cpp_lib_format)
+#include <format>
+
+#include "fault.hpp"
+#include "settings_types.hpp"
+#include "task_error.hpp"
+#endif
 
 namespace lendpool {
 
@@ -47,6 +57,20 @@ inline std::string to_string(const thread_pool_stats& s) {
   return t.str();
 }
 
+/// One line, with no newline.
+inline std::string to_string(const failover_event& e) {
+  constexpr const char* stages[] = {"begin", "error", "end", "abort"};
+  detail::text t;
+  t << e.endpoint << ": failover " << stages[static_cast<std::size_t>(e.stage)];
+  if (e.failed_attempts > 0) t << ", failed attempts " << e.failed_attempts;
+  if (e.error) t << ": " << e.error->what();
+  return t.one_line();
+}
+
+/// Writes `to_string(e)`.
+inline std::ostream& operator<<(std::ostream& out, const failover_event& e) {
+  return out << to_string(e);
+}
 /// Writes `to_string(s)`.
 inline std::ostream& operator<<(std::ostream& out, const thread_pool_stats& s) {
   return out << to_string(s);
@@ -58,4 +82,42 @@ inline std::ostream& operator<<(std::ostream& out, const pool_stats& s) {
 /// Writes `to_string(e)`.
 inline std::ostream& operator<<(std::ostream& out, const event& e) { return out << to_string(e); }
 
+#if defined(__cpp_lib_format)
+namespace detail {
+
+template <class T, class... Types>
+concept is_any_of = (std::same_as<T, Types> || ...);
+
+template <class T>
+concept formattable =
+    is_any_of<T, pool_stats, thread_pool_stats, event, failover_event, acquire_error, options_error,
+              settings_error, task_error, fault, errc, task_errc, event_kind, destroy_reason>;
+
+}  // namespace detail
+#endif
+
 }  // namespace lendpool
+
+#if defined(__cpp_lib_format)
+namespace std {
+
+/// Formats an error as its message, and anything else as `to_string` does. It takes the options of
+/// a string, such as `{:>20}`.
+template <lendpool::detail::formattable T>
+struct formatter<T, char> : formatter<string_view, char> {
+  /// Called by `std::format`.
+  template <class Context>
+  auto format(const T& value, Context& context) const {
+    using as_text = formatter<string_view, char>;
+    if constexpr (derived_from<T, exception>) {
+      return as_text::format(value.what(), context);
+    } else if constexpr (same_as<T, lendpool::fault>) {
+      return as_text::format(value.message(), context);
+    } else {
+      return as_text::format(lendpool::to_string(value), context);
+    }
+  }
+};
+
+}  // namespace std
+#endif

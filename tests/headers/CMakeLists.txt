@@ -23,6 +23,8 @@ list(FILTER public_headers EXCLUDE REGEX /detail/)
 # write_includes(FILE HEADER...)
 function(write_includes file)
   list(TRANSFORM ARGN REPLACE ".+" "#include <\\0>\n")
+  # The library uses these only where they exist.
+  list(TRANSFORM ARGN REPLACE "#include (<(expected|format)>)\n" "#if __has_include(\\1)\n\\0#endif\n")
   string(JOIN "" text ${ARGN})
   file(CONFIGURE OUTPUT ${file} CONTENT "${text}")
 endfunction()
