@@ -49,6 +49,7 @@ tally run_threads(std::size_t threads, seconds length, const worker& work) {
   tally result{std::vector<std::uint64_t>(threads)};
   std::vector<steady_clock::time_point> ends(threads);
   std::vector<std::jthread> running;
+  running.reserve(threads);
   for (std::size_t thread = 0; thread < threads; ++thread) {
     running.emplace_back([&, thread] {
       ready.count_down();

@@ -76,6 +76,7 @@ class LENDPOOL_SHARED acquire_error : public std::exception {
   // shared_ptr inlined into each of them is slow to compile.
   /// Shares the message and the cause of `other`.
   LENDPOOL_NOINLINE acquire_error(const acquire_error& other) noexcept
+      // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a failed wait sets its error
       : reason_(other.reason_), kind_(other.kind_), details_(other.details_) {
     if (details_) details_->references.fetch_add(1, std::memory_order_relaxed);
   }

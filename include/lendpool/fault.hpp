@@ -24,7 +24,7 @@ class fault {
   fault(std::exception_ptr thrown) noexcept : thrown_(std::move(thrown)) {}
   /// Holds `error`, without throwing it.
   template <std::derived_from<std::exception> Error>
-  fault(Error error) noexcept {
+  fault(Error error) noexcept {  // NOLINT(performance-unnecessary-value-param): it is moved
 #if LENDPOOL_EXCEPTIONS
     thrown_ = std::make_exception_ptr(std::move(error));
 #else

@@ -326,6 +326,7 @@ TEST_CASE("futures are completed, cancelled and destroyed on different threads")
     while (events_loop.run() > 0 || !stop.stop_requested()) std::this_thread::yield();
   }};
   std::vector<std::jthread> callers;
+  callers.reserve(4);
   for (unsigned seed = 0; seed < 4; ++seed) {
     callers.emplace_back([&, seed] {
       std::mt19937 random{seed};

@@ -241,7 +241,7 @@ TEST_CASE("keys that differ in one field never share objects, even with a consta
   const auto check_with = [](auto storage) {
     auto pool = lendpool::make_keyed_pool<route, constant_hash>(
         [](const route& key) { return key; }, {}, {}, lendpool::always_valid{},
-        lendpool::no_eviction{}, storage);
+        lendpool::no_eviction{}, std::move(storage));
     for (int i = 0; i < 50; ++i) {
       const bool verify = i % 3 != 0;
       CHECK(pool.acquire({"example", verify})->verify == verify);
@@ -287,6 +287,7 @@ TEST_CASE("threads that race over many keys share each key's cap, and get their 
       {.max_size = 6, .threading = either_threading()}, {.max_size = 2});
   {
     std::vector<std::jthread> threads;
+    threads.reserve(6);
     for (unsigned seed = 0; seed < 6; ++seed) {
       threads.emplace_back([&, seed] {
         std::mt19937 random{seed};

@@ -119,7 +119,7 @@ class stage {
   };
 
   template <class Acquire>
-  caller& start(Acquire acquire) {
+  caller& start(const Acquire& acquire) {
     return callers_.emplace_back(clock.start([acquire]() -> outcome { return acquire(); }));
   }
   /// Runs something that may block.

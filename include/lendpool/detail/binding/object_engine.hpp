@@ -83,8 +83,8 @@ inline slot_memory memory_of(std::pmr::memory_resource* resource) noexcept {
           }};
 }
 
-/// `capacity` is the storage's `fixed_capacity`, or zero.
-inline options options_from(object_pool_options&& o, std::size_t capacity) noexcept {
+/// Moves out of `o`, apart from `memory`. `capacity` is the storage's `fixed_capacity`, or zero.
+inline options options_from(object_pool_options& o, std::size_t capacity) noexcept {
   options all;
   all.name = std::move(o.name);
   all.max_size = capacity > 0 && o.max_size == unlimited ? capacity : o.max_size;
@@ -120,7 +120,7 @@ class object_engine final
  private:
   object_engine(creation by, Factory& factory, object_pool_options& settings, Validator& validator,
                 Storage& storage)
-      : base(std::move(factory), options_from(std::move(settings), fixed_capacity_of<Storage>()),
+      : base(std::move(factory), options_from(settings, fixed_capacity_of<Storage>()),
              clockless_validator<Validator, T>{std::move(validator)}, no_eviction{},
              std::move(storage), {runtime::executor_on_callers, by, memory_of(settings.memory)}) {}
 

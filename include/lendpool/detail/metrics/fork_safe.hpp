@@ -37,7 +37,7 @@ template <class T>
 class fork_safe {
  public:
   template <class Use>
-  auto with(Use use) {
+  auto with(const Use& use) {
     if (!mutex_.lock()) abandoned_ = value_.release();
     const std::lock_guard lock{mutex_, std::adopt_lock};
     if (!value_) value_ = std::make_unique<T>();

@@ -42,8 +42,9 @@ class key_limiter {
       const pool_stats& s = k.stats;
       return std::tuple{in_trouble(s), s.waiting, s.leased, s.size};
     };
-    std::stable_sort(others.begin(), others.end(),
-                     [&](const auto& a, const auto& b) { return need(a) > need(b); });
+    std::sort(others.begin(), others.end(), [&](const auto& a, const auto& b) {
+      return need(a) != need(b) ? need(a) > need(b) : a.name < b.name;
+    });
 
     std::size_t in_trouble_listed = 0;
     for (const key_snapshot& k : others) {
