@@ -33,12 +33,18 @@ contender default_lendpool(const workload& w);
 contender hooked_lendpool(const workload& w);
 /// With `no_eviction`. For `cycle`.
 contender timeless_lendpool(const workload& w);
-/// One contender for each storage but the default. For `cycle`.
-std::vector<contender> lendpool_storages(const workload& w);
-/// The heap that a full default pool takes, by slot, beyond the objects themselves.
-double lendpool_bytes_per_slot(std::size_t objects);
+contender object_lendpool(const workload& w);
+
+/// The pools that have one of the storages which keep an order. For `cycle`.
+struct ordered_pools {
+  const char* storage;
+  contender pool;
+  contender object_pool;
+};
+std::vector<ordered_pools> ordered_lendpools(const workload& w);
 
 std::vector<contender> cpp_peers(const workload& w);
+contender mutex_peer(const workload& w);
 contender poco_peer(const workload& w);
 /// The floor under any lock-free pool. For `cycle` on one thread.
 contender two_swaps(const workload& w);

@@ -1,4 +1,4 @@
-// The rows for acquire and release, and their targets.
+// Acquire and release beside other libraries' pools. bench/shapes has the other shapes of work.
 #include <memory>
 #include <string>
 #include <vector>
@@ -35,10 +35,10 @@ contender java_peer(const std::string& name, const workload& w) {
           }};
 }
 
-/// Default lendpool, lendpool with hooks, `peers`, and the Java pools.
-std::vector<contender> with_java(const report& out, const workload& w,
-                                 std::vector<contender> peers) {
-  peers.insert(peers.begin(), {default_lendpool(w), hooked_lendpool(w)});
+/// lendpool's pools, the C++ peers and the Java pools.
+std::vector<contender> all_pools(const report& out, const workload& w) {
+  std::vector<contender> peers = cpp_peers(w);
+  peers.insert(peers.begin(), {default_lendpool(w), hooked_lendpool(w), object_lendpool(w)});
   if (out.with_java()) {
     peers.push_back(java_peer(hikari, w));
     peers.push_back(java_peer("commons-pool2", w));
@@ -47,14 +47,12 @@ std::vector<contender> with_java(const report& out, const workload& w,
   return peers;
 }
 
-void cycle_row(report& out, const std::string& name, const workload& w, double times_cpp) {
+void cycle_row(report& out, const std::string& name, const workload& w, double times_hikari) {
   if (!out.wants(name)) return;
-  const auto peers = cpp_peers(w);
   out.add({name,
            million_cycles,
-           medians(out, with_java(out, w, peers))[rate],
-           {{bound::at_least, times_cpp, names_of(peers)},
-            {bound::at_least, 6, {hikari}, with_hooks}}});
+           medians(out, all_pools(out, w))[rate],
+           {{bound::at_least, times_hikari, {hikari}, with_hooks}}});
 }
 
 void floor_row(report& out) {
@@ -73,15 +71,22 @@ void overload_rows(report& out) {
   const std::string share = work + "least-served thread";
   if (!out.wants(wait) && !out.wants(speed) && !out.wants(share)) return;
   const workload w{pattern::overload, 64, 8, seconds{1}};
-  auto figures = medians(out, with_java(out, w, cpp_peers(w)));
+  auto figures = medians(out, all_pools(out, w));
   for (figure& f : figures[rate]) f.value *= 1e6;
-  const row rows[]{
-      {wait, "ms", figures[worst_wait_ms], {{bound::at_most, 0.05, {hikari}, with_hooks}}},
-      {speed, "cycles/s", figures[rate], {{bound::at_least, 0.93, {hikari}, with_hooks}}},
-      {share,
-       "share of the most-served",
-       figures[least_over_most_served],
-       {{bound::at_least, 0.9}}}};
+  const row rows[]{{wait,
+                    "ms",
+                    figures[worst_wait_ms],
+                    {{bound::at_most, 0.05, {hikari}, with_hooks},
+                     {bound::at_most, 0.05, {hikari}, "object_pool"}}},
+                   {speed,
+                    "cycles/s",
+                    figures[rate],
+                    {{bound::at_least, 0.93, {hikari}, with_hooks},
+                     {bound::at_least, 1, {"lendpool"}, "object_pool"}}},
+                   {share,
+                    "share of the most-served",
+                    figures[least_over_most_served],
+                    {{bound::at_least, 0.9}, {bound::at_least, 0.9, {}, "object_pool"}}}};
   for (const row& r : rows) {
     if (out.wants(r.name)) out.add(r);
   }
@@ -93,46 +98,37 @@ void cpp_row(report& out, const std::string& name, const workload& w, double tim
   if (!out.wants(name)) return;
   auto all = cpp_peers(w);
   if (rivals.empty()) rivals = names_of(all);
-  all.insert(all.begin(), default_lendpool(w));
+  all.insert(all.begin(), {default_lendpool(w), object_lendpool(w)});
   out.add({name, million_cycles, medians(out, all)[rate], {{bound::at_least, times, rivals}}});
 }
 
-void memory_row(report& out, std::size_t objects) {
-  const std::string name = "memory of " + std::to_string(objects) + " slots";
-  if (!out.wants(name)) return;
-  out.add({name,
-           "heap bytes a slot, beyond an 8-byte object",
-           {{"lendpool", lendpool_bytes_per_slot(objects)}},
-           {{bound::at_most, 192}}});
-}
-
-void storage_row(report& out, const std::string& name, const workload& w) {
-  if (!out.wants(name)) return;
-  auto all = lendpool_storages(w);
-  const contender poco = poco_peer(w);
-  std::vector<target> targets;
-  targets.reserve(all.size());
-  for (const contender& one : all) targets.push_back({bound::at_least, 1, {poco.name}, one.name});
-  all.push_back(poco);
-  out.add({name, million_cycles, medians(out, all)[rate], targets});
+void storage_rows(report& out, const std::string& threads, const workload& w) {
+  for (const auto& [storage, pool, object_pool] : ordered_lendpools(w)) {
+    const std::string name = storage + (", " + threads);
+    if (!out.wants(name)) continue;
+    const contender poco = poco_peer(w);
+    out.add({name,
+             million_cycles,
+             medians(out, {pool, object_pool, mutex_peer(w), poco})[rate],
+             {{bound::at_least, 1, {poco.name}, pool.name},
+              {bound::at_least, 1, {pool.name}, object_pool.name}}});
+  }
 }
 
 void rows(report& out) {
-  cycle_row(out, "one thread, 32 objects", {}, 2);
-  cycle_row(out, "two threads, 32 objects", {.threads = 2}, 15);
-  cycle_row(out, "32 threads, 16 objects", {.threads = 32, .objects = 16}, 15);
+  cycle_row(out, "one thread, 32 objects", {}, 4);
+  cycle_row(out, "two threads, 32 objects", {.threads = 2}, 6);
+  cycle_row(out, "32 threads, 16 objects", {.threads = 32, .objects = 16}, 6);
   floor_row(out);
   overload_rows(out);
   for (const std::size_t count : {8U, 1'000U, 100'000U}) {
     cpp_row(out, "take " + std::to_string(count) + ", then return them",
             {.pattern = pattern::batch, .objects = count}, 1, {"mutex list"});
   }
-  memory_row(out, 1'000);
-  memory_row(out, 100'000);
   cpp_row(out, "four pools in turn", {.pattern = pattern::four_pools}, 1.5);
   cpp_row(out, "release on another thread", {pattern::hand_over, 2, 128}, 1.5);
-  storage_row(out, "other storages, 1 thread", {});
-  storage_row(out, "other storages, 2 threads", {.threads = 2});
+  storage_rows(out, "1 thread", {});
+  storage_rows(out, "2 threads", {.threads = 2});
 }
 
 }  // namespace

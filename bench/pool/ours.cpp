@@ -1,21 +1,19 @@
 // The lendpool contenders. Every setting but max_size is the default.
+#include <lendpool/object_pool.hpp>
 #include <lendpool/pool.hpp>
-
-#include <malloc.h>
 
 #include "workloads.hpp"
 
 namespace bench {
 namespace {
 
-template <class T>
 struct plain_factory {
-  T create() { return {}; }
+  object create() { return {}; }
 };
 
 // HikariCP clears a connection's warnings on each return, reads a flag on each loan, and asks the
 // connection itself after 500 ms without one.
-struct resetting_factory : plain_factory<object> {
+struct resetting_factory : plain_factory {
   void reset(object& o) { o.warnings = 0; }
 };
 struct still_open {
@@ -39,72 +37,61 @@ class vector_storage {
   std::vector<lendpool::idle_object> idle_;
 };
 
-template <class Factory, class... Policies>
-class ours {
-  using pool_type = lendpool::pool<Factory, Policies...>;
-
- public:
-  explicit ours(std::size_t size) : pool_{Factory{}, {.max_size = size}, Policies{}...} {}
-
-  struct user {
-    explicit user(ours& p) : pool(p.pool_) {}
-    BENCH_ADAPTER auto acquire() { return pool.acquire(); }
-    /// The lease's destructor returns the object.
-    BENCH_ADAPTER void release(auto&) {}
-    pool_type& pool;
-  };
-
- private:
-  pool_type pool_;
+template <class Pool>
+struct lease_user {
+  explicit lease_user(Pool& p) : pool(p) {}
+  BENCH_ADAPTER auto acquire() { return pool.acquire(); }
+  /// The lease's destructor returns the object.
+  BENCH_ADAPTER void release(auto&) {}
+  Pool& pool;
 };
 
-template <class... Policies>
-contender cycling(const char* name, const workload& w) {
-  using pool = ours<plain_factory<object>, lendpool::always_valid, Policies...>;
-  return enter<pool>(name, w, cycle<pool>);
-}
+template <class Factory, class... Policies>
+struct our_pool : lendpool::pool<Factory, Policies...> {
+  using user = lease_user<our_pool>;
+  explicit our_pool(std::size_t size)
+      : lendpool::pool<Factory, Policies...>{Factory{}, {.max_size = size}} {}
+};
 
-double heap_bytes() {
-  const struct mallinfo2 heap = mallinfo2();
-  return static_cast<double>(heap.uordblks + heap.hblkhd);
+template <class Storage>
+struct our_object_pool : lendpool::object_pool<object, Storage> {
+  using user = lease_user<our_object_pool>;
+  explicit our_object_pool(std::size_t size)
+      : lendpool::object_pool<object, Storage>({.max_size = size}) {}
+};
+
+template <class Storage>
+ordered_pools ordered_by(const char* storage, const workload& w) {
+  using pool = our_pool<plain_factory, lendpool::always_valid, lendpool::timed_eviction, Storage>;
+  using object_pool = our_object_pool<Storage>;
+  return {storage, enter<pool>("pool", w, cycle<pool>),
+          enter<object_pool>("object_pool", w, cycle<object_pool>)};
 }
 
 }  // namespace
 
 contender default_lendpool(const workload& w) {
-  return enter<ours<plain_factory<object>>>("lendpool", w);
+  return enter<our_pool<plain_factory>>("lendpool", w);
 }
 
 contender hooked_lendpool(const workload& w) {
-  using pool = ours<resetting_factory, still_open>;
+  using pool = our_pool<resetting_factory, still_open>;
   return enter<pool>(with_hooks, w, w.pattern == pattern::overload ? overload<pool> : cycle<pool>);
 }
 
 contender timeless_lendpool(const workload& w) {
-  return cycling<lendpool::no_eviction>("lendpool", w);
+  using pool = our_pool<plain_factory, lendpool::always_valid, lendpool::no_eviction>;
+  return enter<pool>("lendpool", w, cycle<pool>);
 }
 
-std::vector<contender> lendpool_storages(const workload& w) {
-  using lendpool::timed_eviction;
-  return {cycling<timed_eviction, lendpool::lifo_storage>("lendpool, lifo_storage", w),
-          cycling<timed_eviction, lendpool::fifo_storage>("lendpool, fifo_storage", w),
-          cycling<timed_eviction, vector_storage>("lendpool, a user's storage", w)};
+contender object_lendpool(const workload& w) {
+  return enter<our_object_pool<lendpool::affine_storage>>("object_pool", w);
 }
 
-double lendpool_bytes_per_slot(std::size_t objects) {
-  // A small object, so that the padding after it counts against the pool.
-  using small = std::uint64_t;
-  std::vector<lendpool::lease<small>> leases;
-  leases.reserve(objects);
-  const double before = heap_bytes();
-  lendpool::pool pool{plain_factory<small>{}, {.max_size = objects}};
-  while (leases.size() < objects) leases.push_back(pool.acquire());
-  const double leased = heap_bytes();
-  leases.clear();
-  const double growth = std::max(leased, heap_bytes()) - before;
-  const double per_slot = growth / static_cast<double>(objects) - sizeof(small);
-  if (per_slot < 0) throw std::runtime_error("mallinfo2 does not see the pool's memory");
-  return per_slot;
+std::vector<ordered_pools> ordered_lendpools(const workload& w) {
+  return {ordered_by<lendpool::lifo_storage>("lifo_storage", w),
+          ordered_by<lendpool::fifo_storage>("fifo_storage", w),
+          ordered_by<vector_storage>("a user's storage", w)};
 }
 
 }  // namespace bench

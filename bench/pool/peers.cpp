@@ -185,10 +185,11 @@ class one_word {
 
 }  // namespace
 
+contender mutex_peer(const workload& w) { return enter<mutex_list>("mutex list", w); }
 contender poco_peer(const workload& w) { return enter<poco_pool>("Poco::ObjectPool", w); }
 
 std::vector<contender> cpp_peers(const workload& w) {
-  return {enter<mutex_list>("mutex list", w),
+  return {mutex_peer(w),
           poco_peer(w),
           enter<reslist>("apr_reslist", w),
           enter<moodycamel_queue<false>>("moodycamel", w),

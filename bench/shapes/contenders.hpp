@@ -1,6 +1,7 @@
 // The pools that every shape of work is run on.
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -19,33 +20,42 @@ struct item {
   std::uint64_t uses = 0;
 };
 
-struct makes_items {
-  item create() const { return {}; }
+/// An object that is costly to make, because it is zeroed.
+struct large_buffer : item {
+  std::array<std::byte, 64 * std::size_t{1024}> bytes{};
+};
+
+/// What a shape of work asks of a pool.
+struct demand {
+  std::size_t objects;
+  /// Callers must wait for one another's objects. Otherwise there are enough for all.
+  bool is_limit = false;
 };
 
 /// The pool that anyone would write: a free list under a mutex, with a limit.
+template <class T = item>
 class mutex_list {
   struct give_back {
     mutex_list* list;
-    void operator()(item* object) const { list->release(object); }
+    void operator()(T* object) const { list->release(object); }
   };
 
  public:
-  using lease = std::unique_ptr<item, give_back>;
+  using lease = std::unique_ptr<T, give_back>;
 
-  explicit mutex_list(std::size_t max_size) : max_size_(max_size) {}
+  explicit mutex_list(demand wanted) : max_size_(wanted.objects) {}
 
   lease acquire() {
     std::unique_lock lock{mutex_};
     returned_.wait(lock, [this] { return !idle_.empty() || all_.size() < max_size_; });
-    if (idle_.empty()) return lease{all_.emplace_back(std::make_unique<item>()).get(), {this}};
-    item* object = idle_.back();
+    if (idle_.empty()) return lease{all_.emplace_back(std::make_unique<T>()).get(), {this}};
+    T* object = idle_.back();
     idle_.pop_back();
     return lease{object, {this}};
   }
 
  private:
-  void release(item* object) {
+  void release(T* object) {
     {
       const std::lock_guard lock{mutex_};
       idle_.push_back(object);
@@ -56,41 +66,48 @@ class mutex_list {
   const std::size_t max_size_;
   std::mutex mutex_;
   std::condition_variable returned_;
-  std::vector<item*> idle_;
-  std::vector<std::unique_ptr<item>> all_;
+  std::vector<T*> idle_;
+  std::vector<std::unique_ptr<T>> all_;
 };
 
-/// lendpool with its default settings.
+/// A `pool` with its default settings, but for the limit.
+template <class T = item>
 class default_pool {
- public:
-  using lease = lendpool::lease<item>;
+  struct factory {
+    T create() const { return {}; }
+  };
 
-  explicit default_pool(std::size_t max_size) : pool_(makes_items{}, {.max_size = max_size}) {}
+ public:
+  using lease = lendpool::lease<T>;
+
+  explicit default_pool(demand wanted) : pool_(factory{}, {.max_size = wanted.objects}) {}
   lease acquire() { return pool_.acquire(); }
 
  private:
-  lendpool::pool<makes_items> pool_;
+  lendpool::pool<factory> pool_;
 };
 
-/// An `object_pool` with its default settings, and so with no limit.
-template <class Storage = lendpool::affine_storage>
-class unlimited_pool {
+/// An `object_pool` with its default settings. It has a limit only if the work needs one.
+template <class Storage = lendpool::affine_storage, class T = item>
+class object_pool {
  public:
-  using lease = lendpool::lease<item>;
+  using lease = lendpool::lease<T>;
 
-  explicit unlimited_pool(std::size_t /*max_size*/) {}
+  explicit object_pool(demand wanted)
+      : pool_({.max_size = wanted.is_limit ? wanted.objects : lendpool::unlimited}) {}
   lease acquire() { return pool_.acquire(); }
 
  private:
-  lendpool::object_pool<item, Storage> pool_;
+  lendpool::object_pool<T, Storage> pool_;
 };
 
 /// No pool at all.
+template <class T = item>
 struct new_and_delete {
-  using lease = std::unique_ptr<item>;
+  using lease = std::unique_ptr<T>;
 
-  explicit new_and_delete(std::size_t /*max_size*/) {}
-  static lease acquire() { return std::make_unique<item>(); }
+  explicit new_and_delete(demand /*wanted*/) {}
+  static lease acquire() { return std::make_unique<T>(); }
 };
 
 /// One of the standard's pool resources. Like `new`, it builds an object for each loan.
@@ -104,7 +121,7 @@ class pmr_pool {
  public:
   using lease = std::unique_ptr<item, give_back>;
 
-  explicit pmr_pool(std::size_t /*max_size*/) {}
+  explicit pmr_pool(demand /*wanted*/) {}
   lease acquire() {
     return lease{::new (memory_.allocate(sizeof(item), alignof(item))) item, {&memory_}};
   }

@@ -1,5 +1,5 @@
-// The shapes of work. Each returns millions of loans a second. All but `from_empty` run on a pool
-// whose objects exist.
+// The shapes of work. Each runs for a given time, and returns millions of loans a second. All but
+// `from_empty` run on a pool whose objects exist.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "contenders.hpp"
 #include "support/measure.hpp"
 
 namespace shapes {
@@ -18,8 +19,14 @@ namespace shapes {
 using namespace std::chrono_literals;
 using steady = std::chrono::steady_clock;
 
-/// Longer than the second after which lendpool recalls its caches, so that the cost of that counts.
-inline constexpr bench::seconds run_length = 1100ms;
+/// Longer than the second after which a `pool` recalls its caches, so that the cost of that counts.
+inline constexpr bench::seconds long_run = 1100ms;
+
+/// Only a `pool` does anything on a timer, so the others have shorter runs.
+template <class Pool>
+inline constexpr bench::seconds run_length = 400ms;
+template <class T>
+inline constexpr bench::seconds run_length<default_pool<T>> = long_run;
 
 template <class Lease>
 void use(Lease& loan) {
@@ -39,9 +46,11 @@ struct batches {
   std::size_t held;
   std::size_t objects;
 
+  demand needs() const { return {objects, threads * held > objects}; }
+
   template <class Pool>
-  std::vector<double> operator()(Pool& pool) const {
-    const auto done = bench::run_threads(threads, run_length, [&](std::size_t, const auto& stop) {
+  std::vector<double> operator()(Pool& pool, bench::seconds length) const {
+    const auto done = bench::run_threads(threads, length, [&](std::size_t, const auto& stop) {
       std::vector<typename Pool::lease> leases(held);
       std::uint64_t loans = 0;
       for (; !stop.load(std::memory_order_relaxed); loans += held) {
@@ -58,13 +67,15 @@ struct batches {
 struct from_empty {
   std::size_t held;
 
+  demand needs() const { return {held}; }
+
   template <class Pool>
-  std::vector<double> run() const {
-    const auto done = bench::run_threads(1, run_length, [&](std::size_t, const auto& stop) {
+  std::vector<double> run(bench::seconds length) const {
+    const auto done = bench::run_threads(1, length, [&](std::size_t, const auto& stop) {
       std::vector<typename Pool::lease> leases(held);
       std::uint64_t loans = 0;
       for (; !stop.load(std::memory_order_relaxed); loans += held) {
-        Pool pool{held};
+        Pool pool{needs()};
         for (auto& each : leases) use(each = pool.acquire());
         for (auto& each : leases) each = {};
       }
@@ -78,11 +89,12 @@ struct from_empty {
 struct random_lifetimes {
   std::size_t threads;
   std::size_t held;
-  std::size_t objects = threads * held;
+
+  demand needs() const { return {threads * held}; }
 
   template <class Pool>
-  std::vector<double> operator()(Pool& pool) const {
-    const auto done = bench::run_threads(threads, run_length, [&](std::size_t n, const auto& stop) {
+  std::vector<double> operator()(Pool& pool, bench::seconds length) const {
+    const auto done = bench::run_threads(threads, length, [&](std::size_t n, const auto& stop) {
       std::vector<typename Pool::lease> leases(held);
       std::minstd_rand random{static_cast<unsigned>(n + 1)};
       std::vector<std::uint32_t> order(1 << 16);
@@ -107,16 +119,17 @@ struct random_lifetimes {
 /// One thread acquires and another releases. The leases pass through a ring, one at a time.
 struct producer_and_consumer {
   std::size_t ring_size;
-  std::size_t objects = 2 * ring_size;
+
+  demand needs() const { return {2 * ring_size}; }
 
   template <class Pool>
-  std::vector<double> operator()(Pool& pool) const {
+  std::vector<double> operator()(Pool& pool, bench::seconds length) const {
     struct place {
       typename Pool::lease loan;
       std::atomic<bool> full{false};
     };
     std::vector<place> ring(ring_size);
-    const auto done = bench::run_threads(2, run_length, [&](std::size_t n, const auto& stop) {
+    const auto done = bench::run_threads(2, length, [&](std::size_t n, const auto& stop) {
       const bool produces = n == 0;
       std::uint64_t steps = 0;
       for (std::size_t at = 0; !stop.load(std::memory_order_relaxed);) {
@@ -134,17 +147,19 @@ struct producer_and_consumer {
 };
 
 /// More threads than objects. A loan computes for `work`, or yields the processor. It also returns
-/// the longest wait, in milliseconds.
+/// the longest wait, in milliseconds. That grows with the time, so every contender has a long run.
 struct oversubscribed {
   std::size_t threads;
   std::size_t objects;
   std::chrono::nanoseconds work;
   bool yields = false;
 
+  demand needs() const { return {objects, true}; }
+
   template <class Pool>
-  std::vector<double> operator()(Pool& pool) const {
+  std::vector<double> operator()(Pool& pool, bench::seconds /*length*/) const {
     std::vector<steady::duration> worst(threads);
-    const auto done = bench::run_threads(threads, run_length, [&](std::size_t n, const auto& stop) {
+    const auto done = bench::run_threads(threads, long_run, [&](std::size_t n, const auto& stop) {
       std::uint64_t loans = 0;
       steady::duration longest{};
       for (; !stop.load(std::memory_order_relaxed); ++loans) {
@@ -164,5 +179,20 @@ struct oversubscribed {
     return {done.per_second() / 1e6, wait.count()};
   }
 };
+
+/// Measures the work once, on a new pool.
+template <class Pool, class Workload>
+std::vector<double> measure(const Workload& work) {
+  Pool pool{work.needs()};
+  fill(pool, work.needs().objects);
+  return work(pool, run_length<Pool>);
+}
+
+template <class Pool>
+std::vector<double> measure(const from_empty& work) {
+  return work.run<Pool>(run_length<Pool>);
+}
+
+inline constexpr batches one_at_a_time{1, 1, 32};
 
 }  // namespace shapes
