@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "detail/binding/acquire.hpp"
+#include "detail/binding/made_by_jobs.hpp"
 #include "detail/binding/pool_engine.hpp"
 #include "lease.hpp"
 #include "options.hpp"
@@ -132,7 +133,8 @@ class pool : public pool_base {
 
  private:
   friend detail::pool_access;
-  using engine_type = detail::pool_engine<Factory, Validator, Eviction, Storage>;
+  using engine_type =
+      detail::pool_engine<Factory, Validator, Eviction, Storage, detail::made_by_jobs>;
 
   engine_type& engine() const noexcept { return engine_as<engine_type>(); }
 };

@@ -97,6 +97,8 @@ inline void audit_slots(const world& w, const test_subpool& sub) {
     demand(s->state == slot_state::cached || !s->in_shard, "hits can claim only cached slots");
     demand(!sub.is_custom || s->state != slot_state::idle || sub.own_storage.holds(*s),
            "the user's storage holds every idle slot");
+    demand(!sub.is_custom || !s->model.held || !sub.own_storage.holds(*s),
+           "the user's storage holds no slot that is on loan");
     demand(!sub.own_storage.reads || s->state == slot_state::idle || !sub.own_storage.holds(*s),
            "a storage that reads objects holds none that a hook may be using");
   }

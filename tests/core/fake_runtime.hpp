@@ -64,7 +64,8 @@ class fake_runtime : public world {
 
   /// Null if it would have to wait.
   slot* take_idle(subpool& sub, bool accepts_stale) {
-    if (slot* s = sub.cache.pop()) {
+    const bool has_shards = pool.rules().caching == caching::in_shards;
+    if (slot* s = has_shards ? sub.cache.pop() : sub.slots.take_cached<slot_storage>()) {
       if (s->uses.get() + 1 < pool.rules().max_uses &&
           (s->hit_until == forever || rough_now() <= s->hit_until)) {
         if (s->hit_until != forever) s->proven_at.set(rough_now());
@@ -72,7 +73,7 @@ class fake_runtime : public world {
         flush_effects();
         return s;
       }
-      release_unused(*s);
+      has_shards ? release_unused(*s) : pool.on_loan().release_chosen(*s, now);
     }
     slot* s = pool.on_loan().take(sub, accepts_stale, time_for(sub));
     if (s) lend(*s, {.to = &sub, .accepts_stale = accepts_stale});
@@ -81,12 +82,9 @@ class fake_runtime : public world {
   }
 
   void acquire(subpool& sub, ticks timeout, bool async) {
-    slot* s = take_idle(sub, timeout == 0);
+    slot* s = pool.on_vacancy().should_create(sub) ? nullptr : take_idle(sub, timeout == 0);
     if (s) return accept(*s);
-    if (is.made == creation::by_borrowers &&
-        pool.on_vacancy().step_of_borrower(sub) == next_step::create) {
-      return begin_filling(sub, true);
-    }
+    if (pool.on_vacancy().should_create(sub)) return begin_filling(sub, true);
     join(sub, timeout, async);
   }
 
@@ -213,7 +211,10 @@ class fake_runtime : public world {
     const ticks held = now - model_of(s).proven_at;
     had_short_loan = had_short_loan || (held > 0 && held < 5'000);
     take_back(s);
-    if (!subpool_of(s).cache.push(s)) pool.on_loan().release(s, time_for(subpool_of(s)));
+    subpool& sub = subpool_of(s);
+    const bool has_shards = pool.rules().caching == caching::in_shards;
+    const bool cached = has_shards ? sub.cache.push(s) : sub.slots.put_cached<slot_storage>(s);
+    if (!cached) pool.on_loan().release(s, time_for(sub));
     flush_effects();
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <iterator>
+#include <memory>
 
 #include "fake_runtime.hpp"
 
@@ -10,6 +11,7 @@ namespace core_test {
 class player : public fake_runtime {
  public:
   explicit player(const setup& s) : fake_runtime(s) {
+    if (is.made == creation::by_jobs) pool.dispatcher().enable_supplier();
     if (is.keys > 0) pool.dispatcher().set_arbiter(arbiter);
     for (test_subpool& sub : subpools) add_subpool(sub);
     if (is.endpoints > 0) {
@@ -252,29 +254,35 @@ class player : public fake_runtime {
         arbiter.set_limits(sub, default_limits(), false);
       }
     }
-    pool.configure(
-        {.max_size = is.max_size,
-         .max_idle = is.max_idle,
-         .max_waiters = is.max_waiters,
-         .max_stuck = is.max_stuck,
-         .max_uses = is.max_uses,
-         .create_timeout = second,
-         .hook_timeout = 600 * millisecond,
-         .probe_after = when(is.probes, is.probes_every_loan ? 0 : 500 * millisecond),
-         .keep_alive = when(is.probes, 1200 * millisecond),
-         .leak_after = when(is.timed, 3 * second),
-         .idle_timeout = when(is.timed, 2 * second),
-         .max_lifetime = when(is.timed, 5 * second),
-         .inspect_every = when(is.inspects, second),
-         .clock_lag = is.coarse_clock ? 4 * millisecond : 0,
-         .creation = is.made,
-         .caches = is.storage == storage_kind::affine || is.storage == storage_kind::cached_custom,
-         .probes = is.probes,
-         .inspects = is.inspects,
-         .keyed = is.keys > 0,
-         .fail_fast = is.fail_fast,
-         .strict_order = is.strict},
-        now);
+    pool.configure({.max_size = is.max_size,
+                    .max_idle = is.max_idle,
+                    .max_waiters = is.max_waiters,
+                    .max_stuck = is.max_stuck,
+                    .max_uses = is.max_uses,
+                    .create_timeout = second,
+                    .hook_timeout = 600 * millisecond,
+                    .probe_after = when(is.probes, is.probes_every_loan ? 0 : 500 * millisecond),
+                    .keep_alive = when(is.probes, 1200 * millisecond),
+                    .leak_after = when(is.timed, 3 * second),
+                    .idle_timeout = when(is.timed, 2 * second),
+                    .max_lifetime = when(is.timed, 5 * second),
+                    .inspect_every = when(is.inspects, second),
+                    .clock_lag = is.coarse_clock ? 4 * millisecond : 0,
+                    .creation = is.made,
+                    .caching = caching_of_storage(),
+                    .probes = is.probes,
+                    .inspects = is.inspects,
+                    .keyed = is.keys > 0,
+                    .fail_fast = is.fail_fast,
+                    .strict_order = is.strict},
+                   now);
+  }
+
+  caching caching_of_storage() const {
+    if (is.storage == storage_kind::affine || is.storage == storage_kind::cached_custom) {
+      return caching::in_shards;
+    }
+    return is.keys > 0 ? caching::none : caching::in_storage;
   }
 
   void expect_invalid(const subpool& sub, const origin* only) {
@@ -303,7 +311,8 @@ class player : public fake_runtime {
   }
 
   void add_subpool(test_subpool& sub) {
-    sub.reset(is.storage);
+    std::destroy_at(&sub);
+    std::construct_at(&sub, is.storage);
     pool.add(sub);
     if (is.keys > 0) arbiter.add(sub, default_limits());
   }

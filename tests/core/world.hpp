@@ -83,20 +83,24 @@ struct strict_storage final : slot_storage {
   bool misused = false;
 };
 
-struct test_subpool : shared_subpool {
-  void reset(storage_kind kind) {
-    own_storage = {};
+struct storages {
+  explicit storages(storage_kind kind) : is_custom(kind >= storage_kind::custom) {
     own_storage.reads = kind == storage_kind::cached_custom;
-    is_custom = kind >= storage_kind::custom;
-    subpool::reset(is_custom                    ? static_cast<slot_storage&>(own_storage)
-                   : kind == storage_kind::fifo ? static_cast<slot_storage&>(fifo)
-                                                : lifo);
+  }
+  slot_storage& storage_of(storage_kind kind) {
+    if (is_custom) return own_storage;
+    return kind == storage_kind::fifo ? static_cast<slot_storage&>(fifo) : lifo;
   }
 
-  bool is_custom = false;
+  bool is_custom;
   strict_storage own_storage;
   storage_adapter<lendpool::lifo_storage, int> lifo{{}};
   storage_adapter<lendpool::fifo_storage, int> fifo{{}};
+};
+
+struct test_subpool : storages, shared_subpool {
+  explicit test_subpool(storage_kind kind = {})
+      : storages(kind), shared_subpool(storage_of(kind)) {}
 };
 
 struct world {

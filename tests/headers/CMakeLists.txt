@@ -91,7 +91,8 @@ target_compile_options(headers_only_objects PRIVATE -O0 -fno-exceptions -fno-rtt
 add_test(NAME headers_leave_out_the_workers
   COMMAND ${CMAKE_NM} --demangle $<TARGET_OBJECTS:headers_only_objects>)
 set_tests_properties(headers_leave_out_the_workers PROPERTIES
-  PASS_REGULAR_EXPRESSION caller_executor FAIL_REGULAR_EXPRESSION "worker_executor|std::thread::_State|pthread_create")
+  PASS_REGULAR_EXPRESSION object_executor FAIL_REGULAR_EXPRESSION
+  "worker_executor|std::thread::_State|pthread_create|backoff|supplier::supply|attempt_planner::|endpoint_router|advance_create")
 
 # Includes point one way.
 add_test(NAME headers_keep_their_layers COMMAND ${CMAKE_COMMAND}

@@ -1,5 +1,7 @@
 // Storage as a policy: the built-ins as parts, and what a user's storage can see and ask for.
 #include <algorithm>
+#include <deque>
+#include <random>
 #include <string>
 #include <thread>
 #include <vector>
@@ -95,6 +97,49 @@ TEST_CASE("a storage can wrap a built-in, and keeps its order") {
   fill(pool, 3);
   for (const int expected : {1, 2, 3, 1}) CHECK(*pool.acquire().operator->() == expected);
   CHECK(takes == 4);
+}
+
+/// Borrows and returns at random, and checks each loan against a queue or a stack of the returns.
+template <class Storage>
+void check_order(bool oldest_first) {
+  const manual_clock clock;
+  // No object is idle for this long, but time and again one has been cached for longer.
+  const lendpool::timed_eviction limits{.idle_timeout = 100s, .max_lifetime = lendpool::never};
+  lendpool::pool pool{numbers{},
+                      {.max_size = 5, .threading = threadless, .clock = clock},
+                      always_valid{},
+                      limits,
+                      Storage{}};
+  std::vector<lendpool::lease<int>> held;
+  std::deque<int> returned;
+  std::minstd_rand random{7};
+  const auto borrow = [&] {
+    held.push_back(pool.acquire());
+    if (returned.empty()) return;
+    REQUIRE(*held.back() == (oldest_first ? returned.front() : returned.back()));
+    oldest_first ? returned.pop_front() : returned.pop_back();
+  };
+  for (int step = 0; step < 2000; ++step) {
+    clock.advance(1s);
+    if (step % 50 == 0) {
+      while (held.size() < 5) borrow();
+    } else if (step % 301 == 0) {
+      pool.maintain();
+    } else if (held.empty() || (held.size() < 5 && random() % 2 == 0)) {
+      borrow();
+    } else {
+      const auto loan = held.begin() + static_cast<std::ptrdiff_t>(random() % held.size());
+      returned.push_back(**loan);
+      held.erase(loan);
+    }
+    REQUIRE(pool.stats().leased == held.size());
+  }
+  CHECK(pool.stats().created == 5);
+}
+
+TEST_CASE("a storage without thread caches keeps its order through hits, sweeps and stale slots") {
+  check_order<lendpool::lifo_storage>(false);
+  check_order<lendpool::fifo_storage>(true);
 }
 
 TEST_CASE("a user's storage can ask for the thread caches, and for a fixed capacity") {

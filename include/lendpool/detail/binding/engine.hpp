@@ -40,17 +40,17 @@ constexpr bool hooks_are_in_place() noexcept {
 
 /// How a kind of pool differs from `pool`, apart from its policies.
 struct engine_setup {
-  /// A program links only the executors that its pools name here.
-  executor_maker make_executor = runtime::executor_for_options;
   detail::creation creation = creation::by_jobs;
   slot_memory memory{};
 };
 
 /// A `Source` wraps the factory, and gives its `create` the endpoint or key if there is one.
-template <class Source, class Validator, class Eviction, class Storage>
+/// `Supply` is `made_by_jobs` or `made_by_callers`.
+template <class Source, class Validator, class Eviction, class Storage, class Supply>
 class engine : public engine_base {
   using T = typename Source::value_type;
   using Factory = typename Source::factory_type;
+  using adapter = storage_adapter<Storage, T>;
   using create_result = decltype(std::declval<Source&>().create(std::declval<slot&>(), context{}));
 
   static constexpr bool has_reset = has_hook<reset_hook, Factory, T>;
@@ -78,12 +78,12 @@ class engine : public engine_base {
          bool keyed, const engine_setup& setup = {})
       : engine_base(std::move(settings),
                     {.layout = cell_layout::of<T>(setup.memory),
-                     .make_executor = setup.make_executor,
+                     .make_executor = Supply::make_executor,
                      .creation = setup.creation,
                      .limits = limits_of(eviction),
                      .inspect_every = sweep_interval_of<T>(eviction),
                      .fixed_capacity = fixed_capacity_of<Storage>(),
-                     .caches = caches,
+                     .caching = caching_for<Storage>(keyed),
                      .single_thread = is_single_thread<Storage>,
                      .keyed = keyed,
                      .probes = has_probe<Validator, T>,
@@ -103,8 +103,7 @@ class engine : public engine_base {
       const ticks lent_at = s.proven_at.get();
       if (rarely(!validate_loan(s, nullptr))) return {.started = lent_at};
     }
-    count_loan(rt(), s, site, 0);
-    return {&s};
+    return rarely(note_loan(s, site)) ? lend_as_sample(s) : attempt{&s};
   }
 
   /// Runs the hooks of a return, and puts the object back.
@@ -123,7 +122,11 @@ class engine : public engine_base {
       const ticks now = s.idle_since = rt().settings.coarse_time();
       if (should_evict(s, now, now)) return discard(rt(), s, destroy_reason::evicted);
     }
-    if (!caches || rarely(!entry_.push(p.cache, s))) return_under_lock(rt(), s);
+    if constexpr (!caches) {
+      return_to_storage<adapter>(rt(), p, s);
+    } else if (rarely(!entry_.push(p.cache, s))) {
+      return_to_core(rt(), s);
+    }
   }
 
   /// Builds the slot's object, for a `create` that returns no future. Throws what `create` throws.
@@ -155,16 +158,46 @@ class engine : public engine_base {
   LENDPOOL_NOINLINE attempt lend_idle(subpool& p, bool accepts_stale,
                                       source_location site) noexcept override {
     if (rarely(forked())) return {};
-    slot* s = caches ? take_cached(rt(), p, entry_) : nullptr;
-    if (rarely(!s)) s = take_idle(rt(), p, accepts_stale);
-    return usually(s) ? finish_loan(*s, site) : attempt{};
+    if constexpr (caches) {
+      slot* s = entry_.pop(p.cache);
+      if (rarely(!s)) return lend_after_miss(p, accepts_stale, site, s);
+      // A hit that reads no clock calls nothing, and so need not save registers.
+      return s->hit_until == forever ? lend_cached(*s, accepts_stale, site)
+                                     : lend_timed(*s, accepts_stale, site);
+    } else {
+      slot* s = take_from_storage<adapter>(rt(), p, accepts_stale);
+      return usually(s) ? finish_loan(*s, site) : attempt{};
+    }
+  }
+
+  LENDPOOL_INLINE attempt lend_cached(slot& s, bool accepts_stale, source_location site) noexcept {
+    if (usually(accept_cached(rt(), s))) return finish_loan(s, site);
+    return lend_after_miss(subpool_of(s), accepts_stale, site, &s);
+  }
+  LENDPOOL_NOINLINE attempt lend_timed(slot& s, bool accepts_stale, source_location site) noexcept {
+    return lend_cached(s, accepts_stale, site);
+  }
+  LENDPOOL_NOINLINE attempt lend_as_sample(slot& s) noexcept {
+    begin_sample(rt(), s, 0);
+    return {&s};
+  }
+
+  /// `unfit` is the slot that the shard gave, if it gave one.
+  LENDPOOL_NOINLINE attempt lend_after_miss(subpool& p, bool accepts_stale, source_location site,
+                                            slot* unfit) noexcept {
+    if (unfit) return_unused(rt(), *unfit);
+    // A caller that can make an object decides about that in the same hold of the lock.
+    if constexpr (!Supply::has_backend) return {};
+    slot* s = take_idle(rt(), pool_lock{rt().state}, p, accepts_stale);
+    return s ? finish_loan(*s, site) : attempt{};
   }
 
   attempt lend_preferred([[maybe_unused]] subpool& p, [[maybe_unused]] bool accepts_stale,
                          [[maybe_unused]] source_location site,
                          [[maybe_unused]] const void* preference) noexcept override {
     if constexpr (has_preferences<Storage>) {
-      if (slot* s = take_idle(rt(), p, accepts_stale, preference)) return finish_loan(*s, site);
+      slot* s = take_idle(rt(), pool_lock{rt().state}, p, accepts_stale, preference);
+      if (s) return finish_loan(*s, site);
     }
     return {};
   }
@@ -220,10 +253,12 @@ class engine : public engine_base {
       std::exception_ptr thrown;
       if (const char* hook = failing_hook(s, thrown); rarely(hook != nullptr)) {
         if (!w) rt().state.owner().retain();
-        reject(rt(), s, hook, thrown, w);
+        reject<Supply::has_backend>(rt(), s, hook, thrown, w);
         return false;
       }
-      if (rarely(s.uses.get() == 0)) note_first_check_passed(rt(), s);
+      if constexpr (Supply::has_backend) {
+        if (rarely(s.uses.get() == 0)) note_first_check_passed(rt(), s);
+      }
     }
     return true;
   }

@@ -71,10 +71,9 @@ class engine_base : public lender, public metrics_source, protected policy_hooks
   }
 
  protected:
+  /// `apply_settings` must follow.
   engine_base(options&& settings, const policy_traits& traits)
-      : runtime_(std::move(settings), traits, *this, *this, *this) {
-    apply_settings(runtime_);
-  }
+      : runtime_(std::move(settings), traits, *this, *this, *this) {}
   // NOLINTNEXTLINE(modernize-use-equals-default): GCC 12 would warn under -fsyntax-only
   LENDPOOL_COLD ~engine_base() override {}
 

@@ -10,22 +10,28 @@
 
 namespace lendpool::detail {
 
-/// A subpool with its key. `Adapter` holds the key's own copy of the storage policy.
+/// A key, and its own copy of the storage policy in an `Adapter`.
 template <class Key, class Adapter>
-struct key_entry final : keyed_subpool {
+struct key_and_storage {
   template <class K, class Storage>
   // NOLINTNEXTLINE(modernize-pass-by-value): `from` may be a view of a key, and not a key
-  key_entry(const K& from, const Storage& prototype) : key(from), storage(prototype) {
-    reset(storage);
-  }
+  key_and_storage(const K& from, const Storage& prototype) : key(from), storage(prototype) {}
+
+  const Key key;
+  Adapter storage;
+};
+
+/// A subpool with its key. The key is built first, and so lies next to what else a hit reads.
+template <class Key, class Adapter>
+struct key_entry final : key_and_storage<Key, Adapter>, keyed_subpool {
+  template <class K, class Storage>
+  key_entry(const K& from, const Storage& prototype)
+      : key_and_storage<Key, Adapter>(from, prototype), keyed_subpool(this->storage) {}
 
   static const Key& key_of(const subpool& p) noexcept {
     return static_cast<const key_entry&>(p).key;
   }
   static void destroy(keyed_subpool& p) noexcept { delete static_cast<key_entry*>(&p); }
-
-  const Key key;
-  Adapter storage;
 };
 
 /// Members take the pool's lock themselves.

@@ -14,6 +14,7 @@
 #include "engine.hpp"
 #include "key_directory.hpp"
 #include "key_survey.hpp"
+#include "made_by_jobs.hpp"
 
 namespace lendpool::detail {
 
@@ -66,10 +67,10 @@ enum class if_unknown : bool { skip, add };
 
 template <class Key, class Factory, class Validator, class Eviction, class Storage, class Hash,
           class Equal>
-class keyed_engine
-    : public engine<keyed_source<Key, Factory, Storage>, Validator, Eviction, Storage> {
+class keyed_engine : public engine<keyed_source<Key, Factory, Storage>, Validator, Eviction,
+                                   Storage, made_by_jobs> {
   using source_type = keyed_source<Key, Factory, Storage>;
-  using base = engine<source_type, Validator, Eviction, Storage>;
+  using base = engine<source_type, Validator, Eviction, Storage, made_by_jobs>;
   static_assert(!std::derived_from<shard_entry_of<Storage>, shard_keepers>,
                 "lendpool: biased_storage is not supported in a keyed pool. Use affine_storage");
 
@@ -80,6 +81,7 @@ class keyed_engine
              true),
         keys_(this->rt(), std::move(storage), std::move(hash), std::move(equal)) {
     validate_key_limits(limits, this->rt().settings.current());
+    apply_settings(this->rt());
     subpools().set_default_limits(pool_lock{this->rt().state}, limits);
   }
 
@@ -161,7 +163,7 @@ class keyed_engine
       prefetch(&p.home.subpool);
       return hit{p.cache.pop(), &p};
     });
-    return {accept_cached(this->rt(), found.slot), found.home};
+    return {accept_from_shard(this->rt(), found.slot), found.home};
   }
 
   LENDPOOL_NOINLINE void return_slot(slot& s) noexcept final {

@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <exception>
+#include <memory>
 #include <memory_resource>
 #include <utility>
 
 #include "../../object_pool_options.hpp"
 #include "../runtime/caller_creates.hpp"
+#include "../runtime/object_executor.hpp"
 #include "pool_engine.hpp"
 
 namespace lendpool::detail {
@@ -97,13 +99,23 @@ inline options options_from(object_pool_options& o, std::size_t capacity) noexce
   return all;
 }
 
+/// The counterpart of `made_by_jobs`.
+struct made_by_callers {
+  static constexpr bool has_backend = false;
+
+  static std::unique_ptr<pool_executor> make_executor(runtime& rt) {
+    return std::make_unique<object_executor>(rt);
+  }
+};
+
 template <class Factory, class Validator, class Storage>
 class object_engine final
     : public pool_engine<Factory, clockless_validator<Validator, made_by<Factory>>, no_eviction,
-                         Storage>,
+                         Storage, made_by_callers>,
       borrower_hooks {
   using T = made_by<Factory>;
-  using base = pool_engine<Factory, clockless_validator<Validator, T>, no_eviction, Storage>;
+  using base = pool_engine<Factory, clockless_validator<Validator, T>, no_eviction, Storage,
+                           made_by_callers>;
   static_assert(hooks_are_in_place<Factory, Validator, T>());
 
  public:
@@ -122,7 +134,7 @@ class object_engine final
                 Storage& storage)
       : base(std::move(factory), options_from(settings, fixed_capacity_of<Storage>()),
              clockless_validator<Validator, T>{std::move(validator)}, no_eviction{},
-             std::move(storage), {runtime::executor_on_callers, by, memory_of(settings.memory)}) {}
+             std::move(storage), {by, memory_of(settings.memory)}) {}
 
   slot* wait_for_slot(subpool& p, const acquire_request& request,
                       maybe_error& error) noexcept override {
@@ -137,14 +149,11 @@ class object_engine final
     return failure;
   }
 
-  slot* try_idle(subpool& p, const acquire_request& request) noexcept override {
-    engine_base& self = *this;
-    const void* preference = request.terms.preference;
-    const attempt got = preference ? self.lend_preferred(p, false, request.site, preference)
-                                   : self.lend_idle(p, false, request.site);
+  bool finish_idle_loan(slot& s, source_location site) noexcept override {
+    const attempt got = this->finish_loan(s, site);
     // The wait that calls this has a reference of its own.
-    adopt_reference(self.rt(), got.started).reset();
-    return got.slot;
+    adopt_reference(this->rt(), got.started).reset();
+    return got.slot != nullptr;
   }
 
   maybe_error check_new_object(slot& s) noexcept override {

@@ -48,9 +48,9 @@ concept pool_factory = factory<typename factory_to_check<F>::type>;
 template <pool_factory F>
 using object_of = typename source<F>::value_type;
 
-template <class Factory, class Validator, class Eviction, class Storage>
-class pool_engine : public engine<source<Factory>, Validator, Eviction, Storage> {
-  using base = engine<detail::source<Factory>, Validator, Eviction, Storage>;
+template <class Factory, class Validator, class Eviction, class Storage, class Supply>
+class pool_engine : public engine<source<Factory>, Validator, Eviction, Storage, Supply> {
+  using base = engine<detail::source<Factory>, Validator, Eviction, Storage, Supply>;
 
  public:
   pool_engine(Factory&& factory, options&& settings, Validator&& validator, Eviction&& eviction,

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "../../policy/storage.hpp"
+#include "../core/rules.hpp"
 #include "../core/slot_storage.hpp"
 
 namespace lendpool::detail {
@@ -14,6 +15,13 @@ template <class Storage>
 constexpr bool wants_thread_caches() noexcept {
   if constexpr (has_thread_caches<Storage>) return Storage::thread_caches;
   return false;
+}
+
+/// A hit in the storage would not know the caller's preference, or note the order of the keys' use.
+template <class Storage>
+constexpr caching caching_for(bool keyed) noexcept {
+  if (wants_thread_caches<Storage>()) return caching::in_shards;
+  return keyed || has_preferences<Storage> ? caching::none : caching::in_storage;
 }
 
 template <class Storage>

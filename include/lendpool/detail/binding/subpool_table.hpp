@@ -17,6 +17,8 @@ class subpool_table;
 
 /// It may be used under the lock, by the owner of one of its slots, and while it is pinned.
 struct keyed_subpool : indexed_subpool {
+  using indexed_subpool::indexed_subpool;
+
   subpool_table* table = nullptr;
   /// The number of pins, and the flag `subpool_table::passed_over`.
   atomic<std::size_t> pins{0};

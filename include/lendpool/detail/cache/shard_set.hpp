@@ -80,7 +80,7 @@ class shard_set {
   }
 
   void open_own_shard() noexcept {
-    const std::uint32_t index = thread_number() % size();
+    const std::uint32_t index = own_index();
     if (is_open(index)) return;
     open_ |= std::uint64_t{1} << index;
     at(index).unlock();
@@ -93,16 +93,28 @@ class shard_set {
     revoke_kept_shards();
     if (refill) open_own_shard();
     // Each steal starts one shard further on, so that no shard's slots are left out of use.
-    const int first = static_cast<int>(++steals_ % size());
+    const int first = static_cast<int>(++steals_ & (size() - 1));
     for (std::uint64_t left = std::rotr(open_, first); left != 0; left &= left - 1) {
       shard& victim = at((lowest(left) + static_cast<std::uint32_t>(first)) % most_shards);
       if (!spin_briefly([&] { return victim.try_lock() == shard::flag::open; })) continue;
       slot* s = victim.slots().pop();
-      if (s && refill) move_slots(victim, at(thread_number() % size()));
+      if (s && refill) move_slots(victim, at(own_index()));
       victim.unlock();
       if (s) return leave_shards(*s);
     }
     return nullptr;
+  }
+
+  /// Whether each shard was seen to be empty. One that is in use may not be.
+  bool is_empty() noexcept {
+    for (std::uint64_t left = open_; left != 0; left &= left - 1) {
+      shard& each = at(lowest(left));
+      if (each.try_lock() != shard::flag::open) return false;
+      const bool empty = each.slots().empty();
+      each.unlock();
+      if (!empty) return false;
+    }
+    return true;
   }
 
   /// Closes every shard, and calls `take(slot&)` for each slot that was in one, the oldest first.
@@ -193,6 +205,7 @@ class shard_set {
     return static_cast<std::uint32_t>(std::countr_zero(bits));
   }
   std::uint32_t size() const noexcept { return mask_.load(std::memory_order_relaxed) + 1; }
+  std::uint32_t own_index() const noexcept { return thread_number() & (size() - 1); }
   shard& at(std::uint32_t index) noexcept { return shards_.load(std::memory_order_relaxed)[index]; }
   bool is_open(std::uint32_t index) const noexcept { return (open_ >> index & 1) != 0; }
 

@@ -20,7 +20,7 @@ enum class slot_state : std::uint8_t {
   vacant,
   creating,
   idle,    ///< In the storage, and lent only under the pool's lock.
-  cached,  ///< Passes between borrowers and the shards without the lock, so it may be on loan.
+  cached,  ///< Is lent and returned with no bookkeeping in the core, so it may be on loan.
   leased,  ///< On loan, and must come back under the lock.
   probing,
   keeping_alive,  ///< Being probed because it has been idle for `keep_alive`.

@@ -30,6 +30,8 @@ class dispatcher {
 
   vacancies& vacant() noexcept { return vacancies_; }
   arbiter_view& view_for_arbiter() noexcept { return arbiter_view_; }
+  /// For a pool whose objects are made by jobs. A program with no such pool links no supplier.
+  void enable_supplier() noexcept { supply_ = &supplier::supply; }
   void set_arbiter(capacity_arbiter& arbiter) noexcept { arbiter_ = &arbiter; }
   /// The most slots that the keys' minimums may keep from other keys.
   std::size_t reserved() const noexcept { return arbiter_ ? arbiter_->reserved() : 0; }
@@ -85,7 +87,7 @@ class dispatcher {
       if (rules_.creation != creation::by_jobs) {
         vacancies_.offer(p, now);
       } else {
-        has_demand ? supplier_.supply(p, arbiter_, now) : p.supply.growth.on_no_demand();
+        has_demand ? (supplier_.*supply_)(p, arbiter_, now) : p.supply.growth.on_no_demand();
       }
     }
     if (may_exceed_max_idle(p)) enforce_max_idle(p, now);
@@ -117,6 +119,7 @@ class dispatcher {
   job_starter& starter_;
   lending& lending_;
   supplier& supplier_;
+  void (supplier::*supply_)(subpool&, capacity_arbiter*, ticks) noexcept = nullptr;
   vacancies vacancies_;
   effects& effects_;
   capacity_arbiter* arbiter_ = nullptr;

@@ -18,7 +18,7 @@ class inventory {
 
   /// Makes a slot that has come back idle, or retires it.
   void put(slot& s, ticks now) noexcept {
-    if (s.borrower_stop.stop_possible()) s.borrower_stop = std::stop_source{std::nostopstate};
+    drop_stop_source(s);
     s.is.leak_reported = s.is.sorted = s.brand_new = false;
     if (retire_if_unfit(s, now)) return;
     subpool_of(s).slots.move(s, slot_state::idle);
@@ -35,12 +35,20 @@ class inventory {
   // Retiring.
 
   /// Queues the object's destroy.
-  LENDPOOL_COLD void retire(slot& s, destroy_reason why) noexcept {
+  LENDPOOL_NOINLINE void retire(slot& s, destroy_reason why) noexcept {
     s.reason = why;
-    s.borrower_stop = std::stop_source{std::nostopstate};
+    drop_stop_source(s);
     subpool_of(s).slots.move(s, slot_state::destroying);
     capacity_.on_retired(s);
     jobs_.push_destroy(s);
+  }
+
+  /// Frees the slot of a retired object.
+  void on_destroyed(slot& s) noexcept {
+    pool_counters& counters = subpool_of(s).counters;
+    ++counters.destroyed;
+    ++counters.destroyed_by_reason[static_cast<std::size_t>(s.reason)];
+    capacity_.free(s);
   }
 
   /// Retires an object that the pool may not keep. Returns whether it did.
@@ -142,19 +150,23 @@ class inventory {
 
   // The thread caches.
 
-  /// Leaves no slot cached. Those in the shards become idle, and the others are known to be leased.
+  /// Leaves no slot cached. Those that are not on loan become idle, and the others leased.
   LENDPOOL_NOINLINE void recall(subpool& p, ticks now) noexcept {
     p.cache.close_all([&](slot& s) { put_untimed(s, now); });
     for (slot& s : p.slots.cached()) {
-      p.slots.move(s, slot_state::leased);
-      schedule_.on_leased(s);
+      if (s.is.stored) {
+        put_untimed(p.slots.leave_storage(s), now);
+      } else {
+        p.slots.move(s, slot_state::leased);
+        schedule_.on_leased(s);
+      }
     }
   }
 
   /// Makes one slot from the shards idle, and returns whether it found one. With `refill`, the
   /// calling thread's shard also gets slots for its next loans.
   LENDPOOL_NOINLINE bool steal(subpool& p, ticks now, bool refill = false) noexcept {
-    slot* s = p.cache.steal(refill);
+    slot* s = rules_.caching == caching::in_shards ? p.cache.steal(refill) : nullptr;
     if (s) put_untimed(*s, now);
     return s != nullptr;
   }
@@ -168,12 +180,19 @@ class inventory {
 
   /// Call it when the subpool has gained an object.
   void grow_cache(subpool& p, ticks now) noexcept {
-    if (!rules_.caches || rules_.single_thread || p.cache.has_shards_for(p.slots.size())) return;
+    if (rules_.caching != caching::in_shards || rules_.single_thread) return;
+    if (p.cache.has_shards_for(p.slots.size())) return;
     recall(p, now);
     p.cache.grow_for(p.slots.size());
   }
 
  private:
+  static void drop_stop_source(slot& s) noexcept {
+    if (rarely(s.borrower_stop.stop_possible())) {
+      s.borrower_stop = std::stop_source{std::nostopstate};
+    }
+  }
+
   /// A proof counts only if it is later than this.
   ticks oldest_proof(ticks now, ticks max_age) const noexcept {
     if (max_age == 0) return forever;

@@ -128,9 +128,7 @@ class job_events {
     slot& s = *j.slot;
     subpool& p = subpool_of(s);
     end(j, now);
-    ++p.counters.destroyed;
-    ++p.counters.destroyed_by_reason[static_cast<std::size_t>(s.reason)];
-    capacity_.free(s);
+    inventory_.on_destroyed(s);
     dispatcher_.dispatch(p, now);
   }
 

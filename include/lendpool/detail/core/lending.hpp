@@ -51,8 +51,13 @@ class lending {
       count_wait(*caller, now);
       p.waiters.set_state(*caller, waiter_state::granted);
     }
-    may_cache(p, *s) ? lend_cached(*s, now) : lend_uncached(*s, now);
+    lend_now(*s, now);
     return s;
+  }
+
+  /// Begins a loan to the calling thread.
+  void lend_now(slot& s, ticks now) noexcept {
+    may_cache(subpool_of(s), s) ? lend_cached(s, now) : lend_uncached(s, now);
   }
 
   /// Hands idle objects to the waiters that must not be overtaken, and wakes enough of the others.
@@ -81,12 +86,6 @@ class lending {
     w.given = &s;
     count_wait(w, now);
     notifier_.set_state(w, waiter_state::granted);
-  }
-
-  /// Begins a loan that must end under the lock.
-  void lend_uncached(slot& s, ticks now) noexcept {
-    begin_loan(s, slot_state::leased, now);
-    schedule_.on_leased(s);
   }
 
   /// Puts a waiter back in its old place, after its own job or an object that failed its check.
@@ -125,14 +124,22 @@ class lending {
   /// No slot is cached while a waiter sleeps, so no return can pass a sleeper by. The spares of
   /// `min_idle` are not cached either, so that the loan of one is seen and the spare is replaced.
   bool may_cache(const subpool& p, const slot& s) const noexcept {
-    return rules_.caches && p.waiters.asleep() == 0 && p.limits.max_idle > 0 &&
+    // Without the thread caches, `max_idle` holds at every return.
+    if (rules_.caching == caching::in_storage && rules_.max_idle < rules_.max_size) return false;
+    return rules_.caching != caching::none && p.waiters.asleep() == 0 && p.limits.max_idle > 0 &&
            rules_.max_idle > 0 && rules_.probe_after > 0 && s.uses.get() + 1 < rules_.max_uses &&
-           (p.spare() > p.limits.min_idle || capacity_.is_full(p));
+           (p.limits.min_idle == 0 || p.spare() > p.limits.min_idle || capacity_.is_full(p));
+  }
+
+  /// Begins a loan whose end the core must see.
+  void lend_uncached(slot& s, ticks now) noexcept {
+    begin_loan(s, slot_state::leased, now);
+    schedule_.on_leased(s);
   }
 
   void lend_cached(slot& s, ticks now) noexcept {
     begin_loan(s, slot_state::cached, now);
-    subpool_of(s).cache.open_own_shard();
+    if (rules_.caching == caching::in_shards) subpool_of(s).cache.open_own_shard();
     s.hit_until = forever;
     if (!schedule_.needs_clock()) return;
     const ticks fresh_until = after(now, (std::min)(rules_.idle_timeout, rules_.probe_after));

@@ -44,6 +44,13 @@ class loan_events {
     dispatcher_.dispatch(subpool_of(s), now);
   }
 
+  /// The same for the storage's choice, which stays its choice. `take` must follow.
+  LENDPOOL_NOINLINE void release_chosen(slot& s, ticks now) noexcept {
+    assert_on_loan(s);
+    inventory_.put_untimed(s, now);
+    if (s.state == slot_state::idle) subpool_of(s).slots.prefer(s);
+  }
+
   /// By the slot's borrower: the slot must come back under the lock.
   static void uncache(slot& s) noexcept {
     assert_on_loan(s);

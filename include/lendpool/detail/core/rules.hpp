@@ -16,6 +16,13 @@ enum class creation : std::uint8_t {
   by_owner,      ///< Nobody can make one again: `pool_of`.
 };
 
+/// Where a cached slot waits between loans.
+enum class caching : std::uint8_t {
+  none,
+  in_shards,   ///< In the thread caches, so that hits take no lock.
+  in_storage,  ///< In the storage, which keeps its order. Hits hold the lock, but briefly.
+};
+
 /// A pool's options, together with what its policies imply.
 struct pool_rules {
   std::size_t max_size = 1;
@@ -37,8 +44,7 @@ struct pool_rules {
   /// How far the clock that loans read may be behind.
   ticks clock_lag = 0;
   detail::creation creation = creation::by_jobs;
-  /// The storage asks for the thread caches.
-  bool caches = false;
+  detail::caching caching = caching::none;
   /// One shard is enough.
   bool single_thread = false;
   /// The validator has a probe.

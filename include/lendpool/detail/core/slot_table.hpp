@@ -13,7 +13,6 @@ namespace lendpool::detail {
 
 class slot_table {
  public:
-  slot_table() noexcept = default;
   explicit slot_table(slot_storage& storage) noexcept : storage_(&storage) {}
 
   std::size_t size() const noexcept { return size_; }
@@ -30,6 +29,9 @@ class slot_table {
   }
   /// Slots that are on loan, or may be.
   std::size_t out() const noexcept { return count(slot_state::leased) + count(slot_state::cached); }
+
+  /// Whether the storage has a slot to lend.
+  bool has_unlent() const noexcept { return count(slot_state::idle) + cached_in_storage_ > 0; }
 
   /// In the order of return. A slot keeps its place during a keep-alive probe or an inspection, so
   /// not all of these are in the state `idle`.
@@ -122,9 +124,46 @@ class slot_table {
     for (;;) {
       slot& s = preference ? storage_->take_preferred(preference) : storage_->take();
       LENDPOOL_ASSERT(s.is.stored, "a storage gives only an object that it holds");
+      if (s.state == slot_state::cached) make_idle(s);
       s.is.stored = false;
       if (s.state == slot_state::idle) return s;
     }
+  }
+
+  // Hits under `caching::in_storage`. `Storage` is the final type of the storage.
+
+  /// Takes the storage's choice, if that slot is cached. Otherwise the choice is kept for the next
+  /// `take_chosen`, and the result is null.
+  template <class Storage>
+  LENDPOOL_INLINE slot* take_cached() noexcept {
+    if (rarely(cached_in_storage_ == 0 || preferred_)) return nullptr;
+    slot& s = static_cast<Storage*>(storage_)->take();
+    LENDPOOL_ASSERT(s.is.stored, "a storage gives only an object that it holds");
+    s.is.stored = false;
+    if (usually(s.state == slot_state::cached)) return &leave_storage(s);
+    if (s.state == slot_state::idle) keep_chosen(s);
+    return nullptr;
+  }
+  /// Takes back a borrowed slot, unless the core must see its return.
+  template <class Storage>
+  LENDPOOL_INLINE bool put_cached(slot& s) noexcept {
+    if (rarely(s.state != slot_state::cached)) return false;
+    ++cached_in_storage_;
+    s.in_shard.store(true, std::memory_order_relaxed);
+    s.is.stored = true;
+    static_cast<Storage*>(storage_)->put(s);
+    return true;
+  }
+  /// For a slot that `put_cached` has stored. Returns it, as if it had been lent again.
+  LENDPOOL_INLINE slot& leave_storage(slot& s) noexcept {
+    --cached_in_storage_;
+    s.in_shard.store(false, std::memory_order_relaxed);
+    return s;
+  }
+  /// The storage has chosen this idle slot, and it is still to be lent.
+  LENDPOOL_NOINLINE void keep_chosen(slot& s) noexcept {
+    put_back(s);
+    preferred_ = &s;
   }
 
   /// Has this idle slot chosen next, whatever the storage thinks. Returns false if it already was.
@@ -183,6 +222,12 @@ class slot_table {
  private:
   static constexpr std::size_t index(slot_state s) noexcept { return static_cast<std::size_t>(s); }
 
+  /// For a cached slot that the storage has chosen. Its return was not timed.
+  LENDPOOL_NOINLINE void make_idle(slot& s) noexcept {
+    s.idle_since = (std::max)(s.idle_since, s.proven_at.get());
+    move(leave_storage(s), slot_state::idle);
+  }
+
   static void join(slot& s, origin& from) noexcept {
     s.origin = &from;
     ++from.slots;
@@ -207,11 +252,12 @@ class slot_table {
   std::size_t counts_[slot_state_count] = {};
   std::size_t size_ = 0;
   std::size_t peak_size_ = 0;
+  std::size_t cached_in_storage_ = 0;
   /// No idle slot was proven later than this. It spares `find_proven_after` most failed searches.
   ticks newest_proof_ = long_ago;
   slot* upkeep_cursor_ = nullptr;
   slot* preferred_ = nullptr;
-  slot_storage* storage_ = nullptr;
+  slot_storage* storage_;
   std::size_t reserved_ = 0;
   /// The loans of the slots that are in no list, destroyed ones included.
   std::uint64_t unlisted_loans_ = 0;

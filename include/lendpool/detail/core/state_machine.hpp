@@ -67,7 +67,6 @@ class state_machine {
     rules_ = rules;
     schedule_.apply_rules();
     sweeper_.sweep_all(now);
-    sweeper_.start_upkeep(now);
   }
 
   /// Some key has been given this `max_idle`.
@@ -87,8 +86,7 @@ class state_machine {
     }
     if (first) schedule_.wake_by(first->deadline);
     schedule_.take_alarmed([&](subpool& p) { dispatcher_.dispatch(p, now); });
-    if (schedule_.sweep_due(now)) sweeper_.sweep_all(now);
-    sweeper_.start_upkeep(now);
+    schedule_.sweep_due(now) ? sweeper_.sweep_all(now) : sweeper_.start_upkeep(now);
   }
 
   /// Sweeps now. Until `end_maintenance`, even a pool without workers may queue background jobs.
@@ -167,7 +165,6 @@ class state_machine {
       for (origin& o : p.origins) inventory_.suspect_all(o, now);
     }
     sweeper_.sweep_all(now);
-    sweeper_.start_upkeep(now);
   }
 
   LENDPOOL_COLD void close(ticks now) noexcept {

@@ -65,26 +65,13 @@ struct supply_state {
 
 /// The pool's lock guards all but `cache`.
 struct subpool {
-  /// `reset` must follow.
-  subpool() noexcept = default;
-  explicit subpool(slot_storage& storage) noexcept { reset(storage); }
-  subpool(const subpool&) = delete;
-  subpool& operator=(const subpool&) = delete;
-  LENDPOOL_COLD ~subpool() = default;
-
-  /// Readies an empty subpool for use. It leaves `cache` alone, which hits may be reading.
-  LENDPOOL_COLD void reset(slot_storage& storage) noexcept {
-    LENDPOOL_ASSERT(slots.size() == 0 && waiters.empty(), "only an empty subpool is reused");
-    slots = slot_table{storage};
-    wakes = {};
-    limits = {};
-    supply = {};
-    counters = {};
-    home = {};
-    origins = {};
+  explicit subpool(slot_storage& storage) noexcept : slots(storage) {
     home.subpool = this;
     origins.push_back(home);
   }
+  subpool(const subpool&) = delete;
+  subpool& operator=(const subpool&) = delete;
+  LENDPOOL_COLD ~subpool() = default;
 
   /// Idle objects outside the caches, counting those whose probe is expected to end soon.
   std::size_t spare() const noexcept {

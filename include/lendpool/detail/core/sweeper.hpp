@@ -29,12 +29,14 @@ class sweeper {
     const bool inspect = schedule_.begin_sweep(capacity_.size(), now);
     if (status_.closed) return;
     for (subpool& p : subpools_) sweep_recalled(p, now, inspect);
+    start_upkeep(now);
   }
 
   /// Sweeps one subpool, and leaves the sweep timer running.
   void sweep(subpool& p, ticks now) noexcept {
     inventory_.recall(p, now);
     sweep_recalled(p, now, false);
+    start_upkeep(now);
   }
 
   /// Starts the next inspection or keep-alive probe. They run one at a time, so that most objects

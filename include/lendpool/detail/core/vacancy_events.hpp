@@ -1,12 +1,9 @@
-// Events of callers that make an object themselves: taking a vacant slot, and filling it or not.
+// Events of callers that make an object themselves: taking a vacant slot, filling it, emptying it.
 #pragma once
 
 #include "dispatcher.hpp"
 
 namespace lendpool::detail {
-
-/// What a borrower does after a miss.
-enum class next_step { take_idle, create, wait };
 
 class vacancy_events {
  public:
@@ -20,12 +17,10 @@ class vacancy_events {
         lending_(loans),
         dispatcher_(next) {}
 
-  /// An object may have come back since the miss, or a hook may have rejected only one of several.
-  next_step step_of_borrower(const subpool& p) const noexcept {
-    if (status_.closed || status_.suspended || !p.waiters.empty()) return next_step::wait;
-    if (p.slots.count(slot_state::idle) > 0) return next_step::take_idle;
-    const bool may_create = rules_.creation == creation::by_borrowers && !capacity_.is_full(p);
-    return may_create ? next_step::create : next_step::wait;
+  /// Whether a borrower should make an object, because none is idle and there is room.
+  bool should_create(subpool& p) const noexcept {
+    return rules_.creation == creation::by_borrowers && may_add(p) && !status_.suspended &&
+           p.waiters.empty() && !p.slots.has_unlent() && p.cache.is_empty();
   }
   /// Whether the owner may make or give a spare object.
   bool may_add(const subpool& p) const noexcept { return !status_.closed && !capacity_.is_full(p); }
@@ -43,7 +38,7 @@ class vacancy_events {
     if (!lend || status_.suspended) {
       inventory_.put(s, now);
     } else if (!inventory_.retire_if_unfit(s, now)) {
-      lending_.lend_uncached(s, now);
+      lending_.lend_now(s, now);
       lent = true;
     }
     dispatcher_.dispatch(p, now);
@@ -60,6 +55,13 @@ class vacancy_events {
       vacancies_.end(s);
       capacity_.free(s);
     }
+    dispatcher_.dispatch(p, now);
+  }
+
+  /// The caller has destroyed the object of a retired slot.
+  void emptied(slot& s, ticks now) noexcept {
+    subpool& p = subpool_of(s);
+    inventory_.on_destroyed(s);
     dispatcher_.dispatch(p, now);
   }
 

@@ -14,6 +14,8 @@ namespace lendpool::detail {
 
 /// A subpool as the index knows it.
 struct indexed_subpool : shared_subpool {
+  using shared_subpool::shared_subpool;
+
   std::uint64_t hash = 0;
   /// Each new key gets a higher number.
   std::uint64_t serial = 0;

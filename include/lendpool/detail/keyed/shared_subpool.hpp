@@ -11,6 +11,8 @@
 namespace lendpool::detail {
 
 struct shared_subpool : subpool {
+  using subpool::subpool;
+
   /// Nothing would be lost but counters and a backoff, if the key were forgotten.
   bool is_dormant() const noexcept {
     return slots.size() == 0 && waiters.empty() && !share.has_own_limits;

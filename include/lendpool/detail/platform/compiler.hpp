@@ -41,7 +41,11 @@
 #if defined(__GNUC__)
 #define LENDPOOL_INLINE [[gnu::always_inline]] inline
 #define LENDPOOL_NOINLINE [[gnu::noinline]]
+#if defined(__OPTIMIZE_SIZE__)
+#define LENDPOOL_FLAT [[gnu::noinline]]
+#else
 #define LENDPOOL_FLAT [[gnu::flatten, gnu::noinline]]
+#endif
 #define LENDPOOL_COLD [[gnu::cold, gnu::noinline]]
 #else
 #define LENDPOOL_INLINE inline

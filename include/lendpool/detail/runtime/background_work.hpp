@@ -58,6 +58,24 @@ class background_work {
     return true;
   }
 
+  /// Reports some of the leases that the last sweep found to be past `leak_after`.
+  LENDPOOL_COLD void report_leaks(pool_lock& lock) noexcept {
+    constexpr std::size_t batch = 256;
+    holder found[batch];
+    std::size_t count = 0;
+    const ticks now = settings_.now();
+    lock.core().sweeper().collect_leaks(now, batch, [&](const slot& s) {
+      found[count++] = {s.site.get(), to_duration(now - s.proven_at.get())};
+    });
+    lock.unlock();
+    for (std::size_t i = 0; i < count; ++i) {
+      reporter_.report(
+          {.kind = event_kind::leaked, .elapsed = found[i].held_for, .where = found[i].where},
+          nullptr, if_unobserved::log);
+    }
+    lock.lock();
+  }
+
  private:
   /// One thread delivers at a time, so that the events come in order.
   bool has_event() const noexcept { return events_ && !delivering_ && events_->has_pending(); }
@@ -85,23 +103,6 @@ class background_work {
     lock.unlock();
     if (newly_stuck) reporter_.report(e, nullptr, if_unobserved::log);
     stop.request_stop();
-    lock.lock();
-  }
-
-  LENDPOOL_COLD void report_leaks(pool_lock& lock) noexcept {
-    constexpr std::size_t batch = 256;
-    holder found[batch];
-    std::size_t count = 0;
-    const ticks now = settings_.now();
-    lock.core().sweeper().collect_leaks(now, batch, [&](const slot& s) {
-      found[count++] = {s.site.get(), to_duration(now - s.proven_at.get())};
-    });
-    lock.unlock();
-    for (std::size_t i = 0; i < count; ++i) {
-      reporter_.report(
-          {.kind = event_kind::leaked, .elapsed = found[i].held_for, .where = found[i].where},
-          nullptr, if_unobserved::log);
-    }
     lock.lock();
   }
 

@@ -45,8 +45,9 @@ class blocking_wait final : waiter {
         lock.core().on_waiter().request(*this, runtime_.now());
       }
       if ((state == waiter_state::asleep || signalled) && sleep(lock)) return;
-      if (state == waiter_state::working)
-        runtime_.runner.run(lock, *given, this, request_.terms.stop);
+      if (state == waiter_state::working) {
+        runtime_.executor->run_job_of(lock, *this, request_.terms.stop);
+      }
       if (runtime_.executor->run_urgent_work(lock) && timed_out && !can_wait) {
         // The slot that this caller lacked had only to be freed, and now it is.
         state = waiter_state::outside;

@@ -24,8 +24,8 @@ class borrower_hooks : public object_maker {
  public:
   /// Runs `activate` and `check`, and returns the failure, if there is one.
   virtual maybe_error check_new_object(slot& s) noexcept = 0;
-  /// Lends an idle object that passes those two, or returns null.
-  virtual slot* try_idle(subpool& p, const acquire_request& request) noexcept = 0;
+  /// Runs those two on an object that was idle. Returns false if it failed them, and is gone.
+  virtual bool finish_idle_loan(slot& s, source_location site) noexcept = 0;
 
  protected:
   ~borrower_hooks() = default;
@@ -98,7 +98,7 @@ class caller_create {
     return error;
   }
 
-  bool finish(bool lend) noexcept {
+  LENDPOOL_FLAT bool finish(bool lend) noexcept {
     const pool_lock lock{runtime_.state};
     return lock.core().on_vacancy().filled(*slot_, lend, runtime_.now());
   }
@@ -114,8 +114,8 @@ class caller_create {
   ticks started_ = 0;
 };
 
-/// For an acquire that found nothing idle: makes an object if there is room, and otherwise waits
-/// for an object or for room. Null means that `error` is set.
+/// For an acquire that had no hit: takes an idle object, makes one if there is room, and otherwise
+/// waits for an object or for room. Null means that `error` is set.
 LENDPOOL_NOINLINE inline slot* create_or_wait(runtime& rt, subpool& p, borrower_hooks& hooks,
                                               acquire_request request,
                                               maybe_error& error) noexcept {
@@ -126,17 +126,20 @@ LENDPOOL_NOINLINE inline slot* create_or_wait(runtime& rt, subpool& p, borrower_
   }
   for (;;) {
     slot* s = nullptr;
-    next_step step = next_step::wait;
+    bool creates = false;
     if (!request.terms.stop || !request.terms.stop->stop_requested()) {
       const pool_lock lock{rt.state};
-      step = lock.core().on_vacancy().step_of_borrower(p);
-      if (step == next_step::create) s = lock.core().on_vacancy().begin(p);
+      vacancy_events vacancy = lock.core().on_vacancy();
+      creates = vacancy.should_create(p);
+      if (!creates) s = take_idle(rt, lock, p, false, request.terms.preference);
+      // A search that finds nothing may have retired objects, or have looked into a busy shard.
+      if (!s && (creates = creates || vacancy.should_create(p))) s = vacancy.begin(p);
     }
-    if (step == next_step::take_idle) {
-      if ((s = hooks.try_idle(p, request))) return s;
+    if (s && !creates) {
+      if (hooks.finish_idle_loan(*s, request.site)) return s;
       continue;
     }
-    if (step == next_step::wait) {
+    if (!creates) {
       blocking_wait wait{rt, p, request};
       s = wait.run(error);
       if (!wait.got_vacancy()) return s;

@@ -66,6 +66,31 @@ class job_runner {
     return j != nullptr;
   }
 
+  /// Runs the hooks that end an object, and reports that. The lock must not be held.
+  void destroy_object(slot& s, const context& c, ticks started) noexcept {
+    if (s.reason != destroy_reason::detached) {
+      if (const auto thrown = thrown_by([&] { hooks_.destroy(s, c); })) {
+        reporter_.report_failure("destroy", thrown, s.origin);
+      }
+    }
+    hooks_.destruct(s);
+    if (!reporter_.has_listener()) return;
+    reporter_.report({.kind = event_kind::destroyed,
+                      .elapsed = settings_.age_of(s, started),
+                      .reason = s.reason},
+                     s.origin);
+  }
+
+  /// Calls `work()`, during which this thread counts as being inside a job.
+  template <class Work>
+  void run_as_job(Work work) noexcept {
+    busy_thread me;
+    busy_threads_.push_back(me);
+    work();
+    busy_threads_.erase(me);
+    state_.note_progress();
+  }
+
   /// Whether any thread is inside a job.
   bool is_running() const noexcept { return !busy_threads_.empty(); }
   /// Whether a thread other than this one is inside a job.
@@ -94,18 +119,16 @@ class job_runner {
 
   /// Takes a job to its end, or to a hook whose future is not ready.
   LENDPOOL_COLD void advance(pool_lock& lock, running_job& j) noexcept {
-    busy_thread me;
-    busy_threads_.push_back(me);
-    bool ended = true;
-    switch (j.kind) {
-      case slot_state::creating: ended = advance_create(lock, j); break;
-      case slot_state::inspecting: inspect(lock, j); break;
-      case slot_state::destroying: destroy(lock, j); break;
-      default: ended = advance_probe(lock, j);
-    }
-    if (ended && j.on_heap) delete &j;
-    busy_threads_.erase(me);
-    state_.note_progress();
+    run_as_job([&] {
+      bool ended = true;
+      switch (j.kind) {
+        case slot_state::creating: ended = advance_create(lock, j); break;
+        case slot_state::inspecting: inspect(lock, j); break;
+        case slot_state::destroying: destroy(lock, j); break;
+        default: ended = advance_probe(lock, j);
+      }
+      if (ended && j.on_heap) delete &j;
+    });
   }
 
   /// Calls `create` or `probe`. If it returns false, `j` belongs to the hook's future.
@@ -230,19 +253,8 @@ class job_runner {
   }
 
   LENDPOOL_COLD void destroy(pool_lock& lock, running_job& j) noexcept {
-    slot& s = *j.slot;
-    const destroy_reason reason = s.reason;
     lock.unlock();
-    if (reason != destroy_reason::detached) {
-      if (const auto thrown = thrown_by([&] { hooks_.destroy(s, j.context); })) {
-        reporter_.report_failure("destroy", thrown, s.origin);
-      }
-    }
-    hooks_.destruct(s);
-    reporter_.report({.kind = event_kind::destroyed,
-                      .elapsed = settings_.age_of(s, j.started),
-                      .reason = reason},
-                     s.origin);
+    destroy_object(*j.slot, j.context, j.started);
     lock.lock();
     lock.core().on_job().destroyed(j, now());
   }

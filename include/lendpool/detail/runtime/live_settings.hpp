@@ -28,7 +28,7 @@ struct policy_traits {
   duration inspect_every;
   /// Zero unless the storage has a `fixed_capacity`.
   std::size_t fixed_capacity;
-  bool caches;
+  detail::caching caching;
   bool single_thread;
   bool keyed;
   bool probes;
@@ -189,7 +189,7 @@ class live_settings {
             .max_lifetime = limits_.max_lifetime.nanoseconds(),
             .inspect_every = traits_.inspect_every.nanoseconds(),
             .creation = traits_.creation,
-            .caches = traits_.caches,
+            .caching = traits_.caching,
             .single_thread = traits_.single_thread,
             .probes = traits_.probes,
             .inspects = traits_.inspects,

@@ -7,7 +7,6 @@
 #include <exception>
 #include <stop_token>
 
-#include "../cache/shard_entry.hpp"
 #include "runtime.hpp"
 
 namespace lendpool::detail {
@@ -23,34 +22,42 @@ LENDPOOL_NOINLINE inline void return_unused(runtime& rt, slot& s) noexcept {
   lock.core().on_loan().release_unused(s, time_for_loan(rt, lock.core(), subpool_of(s)));
 }
 
-/// Returns a slot that has come from a shard, if it may be lent. It was fit to lend when it was
-/// cached, and whatever changes that recalls it. So only time and use can have made it unfit.
-LENDPOOL_INLINE slot* accept_cached(runtime& rt, slot* s) noexcept {
-  if (rarely(!s)) return nullptr;
-  // An object's last loan is made under the lock, so that its return retires it.
-  if (usually(s->uses.get() + 1 < rt.settings.max_uses())) {
-    if (s->hit_until == forever) return s;
-    if (const ticks now = rt.settings.coarse_time(); usually(now <= s->hit_until)) {
-      s->proven_at.set(now);
-      return s;
-    }
-  }
+/// Whether a hit may lend this cached slot. It was fit to lend when it was cached, and whatever
+/// changes that recalls it. So only time and use can have made it unfit.
+LENDPOOL_INLINE bool accept_cached(const runtime& rt, slot& s) noexcept {
+  // The core makes an object's last loan, so that its return retires it.
+  if (rarely(s.uses.get() + 1 >= rt.settings.max_uses())) return false;
+  if (s.hit_until == forever) return true;
+  const ticks now = rt.settings.coarse_time();
+  if (rarely(now > s.hit_until)) return false;
+  s.proven_at.set(now);
+  return true;
+}
+
+/// The same for a slot from a shard, which may be null. Returns the slot, or gives it to the core.
+LENDPOOL_INLINE slot* accept_from_shard(runtime& rt, slot* s) noexcept {
+  if (rarely(!s) || usually(accept_cached(rt, *s))) return s;
   return_unused(rt, *s);
   return nullptr;
 }
 
-/// The hit.
-template <class Entry = shared_entry>
-LENDPOOL_INLINE slot* take_cached(runtime& rt, subpool& p, Entry&& entry = {}) noexcept {
-  return accept_cached(rt, entry.pop(p.cache));
-}
-
-/// Takes an idle object under the lock. Returns null if the caller would have to wait.
-LENDPOOL_FLAT inline slot* take_idle(runtime& rt, subpool& p, bool accepts_stale,
+/// Has the core lend an idle object. Returns null if the caller would have to wait.
+LENDPOOL_FLAT inline slot* take_idle(runtime& rt, const pool_lock& lock, subpool& p,
+                                     bool accepts_stale,
                                      const void* preference = nullptr) noexcept {
-  const pool_lock lock{rt.state};
   return lock.core().on_loan().take(p, accepts_stale, time_for_loan(rt, lock.core(), p),
                                     preference);
+}
+
+/// The same, after trying a hit under `caching::in_storage`.
+template <class Storage>
+LENDPOOL_INLINE slot* take_from_storage(runtime& rt, subpool& p, bool accepts_stale) noexcept {
+  const pool_lock lock{rt.state};
+  if (slot* s = p.slots.take_cached<Storage>(); usually(s)) {
+    if (usually(accept_cached(rt, *s))) return s;
+    lock.core().on_loan().release_chosen(*s, rt.now());
+  }
+  return take_idle(rt, lock, p, accepts_stale);
 }
 
 LENDPOOL_NOINLINE inline void begin_sample(runtime& rt, slot& s, ticks waited) noexcept {
@@ -86,24 +93,40 @@ LENDPOOL_NOINLINE inline void end_sample(runtime& rt, slot& s) noexcept {
   s.sampler.end_sample(static_cast<std::uint8_t>(gap));
 }
 
-/// The last step of every acquire that succeeds.
-LENDPOOL_INLINE void count_loan(runtime& rt, slot& s, const source_location& site,
-                                ticks waited) noexcept {
+/// Counts a loan in its slot. Returns whether `begin_sample` must follow.
+LENDPOOL_INLINE bool note_loan(slot& s, const source_location& site) noexcept {
   s.uses.set(s.uses.get() + 1);
   s.site.set(site);
-  if (rarely(s.sampler.begin_loan())) begin_sample(rt, s, waited);
+  return s.sampler.begin_loan();
+}
+
+/// Both steps.
+LENDPOOL_INLINE void count_loan(runtime& rt, slot& s, const source_location& site,
+                                ticks waited) noexcept {
+  if (rarely(note_loan(s, site))) begin_sample(rt, s, waited);
 }
 
 /// A closed pool may have no worker left, so the returning thread destroys the object. If that was
 /// the last object of a pool that is gone, the runtime is deleted when `lock` ends.
 inline void destroy_if_closed(runtime& rt, pool_lock& lock, slot& s) noexcept {
-  if (lock.core().status().closed) rt.runner.destroy_now(lock, s);
+  if (lock.core().status().closed) rt.executor->destroy_now(lock, s);
 }
 
-LENDPOOL_FLAT inline void return_under_lock(runtime& rt, slot& s) noexcept {
-  pool_lock lock{rt.state};
+LENDPOOL_FLAT inline void return_to_core(runtime& rt, pool_lock& lock, slot& s) noexcept {
   lock.core().on_loan().release(s, time_for_loan(rt, lock.core(), subpool_of(s)));
   destroy_if_closed(rt, lock, s);
+}
+
+LENDPOOL_NOINLINE inline void return_to_core(runtime& rt, slot& s) noexcept {
+  pool_lock lock{rt.state};
+  return_to_core(rt, lock, s);
+}
+
+/// The return in a pool without thread caches.
+template <class Storage>
+LENDPOOL_INLINE void return_to_storage(runtime& rt, subpool& p, slot& s) noexcept {
+  pool_lock lock{rt.state};
+  if (rarely(!p.slots.put_cached<Storage>(s))) return_to_core(rt, lock, s);
 }
 
 /// If the slot had been granted to `w`, that waiter goes back in line.
@@ -111,7 +134,8 @@ LENDPOOL_COLD inline void discard(runtime& rt, pool_lock& lock, slot& s, destroy
                                   waiter* w = nullptr) noexcept {
   lock.core().on_loan().discard(s, why, w, rt.now());
   // A detached object has only its moved-from shell left, and its slot should be free at once.
-  why == destroy_reason::detached ? rt.runner.destroy_now(lock, s) : destroy_if_closed(rt, lock, s);
+  why == destroy_reason::detached ? rt.executor->destroy_now(lock, s)
+                                  : destroy_if_closed(rt, lock, s);
 }
 
 LENDPOOL_COLD inline void discard(runtime& rt, slot& s, destroy_reason why,
@@ -121,13 +145,14 @@ LENDPOOL_COLD inline void discard(runtime& rt, slot& s, destroy_reason why,
 }
 
 /// `activate` or `check` has rejected the object, or has thrown.
-LENDPOOL_COLD inline void reject(runtime& rt, slot& s, const char* hook,
-                                 const std::exception_ptr& thrown, waiter* w) noexcept {
+template <bool HasBackend>
+LENDPOOL_COLD void reject(runtime& rt, slot& s, const char* hook, const std::exception_ptr& thrown,
+                          waiter* w) noexcept {
   const auto alive = new_reference(rt.state.owner());
   maybe_error failure = hook_failure(hook, thrown);
   rt.reports.report({.kind = event_kind::hook_failed, .error = &*failure, .hook = hook}, s.origin);
   pool_lock lock{rt.state};
-  if (rt.settings.traits().creation == creation::by_jobs) {
+  if constexpr (HasBackend) {
     lock.core().on_loan().check_failed(s, failure, w, rt.now());
   } else {
     // There is no backend to blame, or to back off from.

@@ -6,8 +6,7 @@
 #include <new>
 #include <utility>
 
-#include "caller_executor.hpp"
-#include "worker_executor.hpp"
+#include "background_work.hpp"
 
 namespace lendpool::detail {
 
@@ -30,17 +29,6 @@ struct runtime {
     if (traits.fixed_capacity > 0 && !state.core().preallocate(traits.fixed_capacity)) {
       raise(std::bad_alloc{});
     }
-  }
-
-  // The two values of `policy_traits::make_executor`.
-
-  static std::unique_ptr<pool_executor> executor_on_callers(runtime& rt) {
-    return std::make_unique<caller_executor>(rt.runner, rt.background);
-  }
-  static std::unique_ptr<pool_executor> executor_for_options(runtime& rt) {
-    if (rt.settings.current().threading == threading::none) return executor_on_callers(rt);
-    return std::make_unique<worker_executor>(rt.state, rt.settings.current().clock, rt.runner,
-                                             rt.background);
   }
 
   void require_workers() const {

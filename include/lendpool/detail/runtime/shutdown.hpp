@@ -94,7 +94,7 @@ LENDPOOL_NOINLINE inline void destroy_pool(runtime& rt) noexcept {
 
   rt.state.enter([&](pool_lock& lock) {
     while (!rt.state.abandoned()) {
-      if (rt.background.run_one(lock)) continue;
+      if (rt.executor->help(lock)) continue;
       if (!other_threads_have_jobs(rt, lock)) break;
       rt.state.wait_for_progress(lock, forever);
     }

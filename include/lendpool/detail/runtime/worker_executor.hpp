@@ -8,20 +8,20 @@
 #include <utility>
 
 #include "../threads/shared_threads.hpp"
-#include "background_work.hpp"
+#include "job_executor.hpp"
 
 namespace lendpool::detail {
 
 /// Tells the shared threads what the pool needs, and takes their visits. It joins them when the
 /// pool first needs a thread. From then until they release it, it keeps the pool's state alive.
-class worker_executor final : public pool_executor, thread_client {
+class worker_executor final : public job_executor, thread_client {
  public:
   worker_executor(pool_state& state, std::shared_ptr<time_source> clock, job_runner& runner,
                   background_work& work) noexcept
-      : state_(state), clock_(std::move(clock)), runner_(runner), work_(work) {}
+      : job_executor(runner, work), state_(state), clock_(std::move(clock)) {}
 
   bool is_autonomous() const noexcept override { return true; }
-  bool is_busy() const noexcept override { return working_ > 0 || runner_.is_running(); }
+  bool is_busy() const noexcept override { return working_ > 0 || runner().is_running(); }
 
   LENDPOOL_COLD const acquire_error* failure() noexcept override {
     forget_threads_of_parent();
@@ -48,9 +48,9 @@ class worker_executor final : public pool_executor, thread_client {
   /// Once the workers have gone, late futures and returns are dealt with where they happen.
   bool run_urgent_work(pool_lock& lock) noexcept override {
     if (stage_ != stage::stopped) return false;
-    while (runner_.run_resumed(lock)) {
+    while (runner().run_resumed(lock)) {
     }
-    return runner_.run_queued_destroys(lock);
+    return runner().run_queued_destroys(lock);
   }
   bool run_one(pool_lock& /*lock*/) noexcept override { return false; }
 
@@ -87,9 +87,10 @@ class worker_executor final : public pool_executor, thread_client {
   shared_threads::demand current_demand() const noexcept {
     state_machine& core = state_.core();
     const bool has_jobs = core.jobs().has_queued() || !core.jobs().running().empty();
-    return {.more_workers = surplus((std::min)(work_.count(core), most_requests), requested_),
-            .timer = !core.status().closed || has_jobs ? core.timers().wake_at() : forever,
-            .timer_is_deadline = core.timers().earliest_deadline() != nullptr};
+    return {
+        .more_workers = surplus((std::min)(background().count(core), most_requests), requested_),
+        .timer = !core.status().closed || has_jobs ? core.timers().wake_at() : forever,
+        .timer_is_deadline = core.timers().earliest_deadline() != nullptr};
   }
 
   LENDPOOL_COLD void request(const shared_threads::demand& wanted) noexcept {
@@ -106,7 +107,7 @@ class worker_executor final : public pool_executor, thread_client {
   /// Fails the waiters that nobody would serve or time out. The jobs stay queued.
   LENDPOOL_COLD void fail_waiters() noexcept {
     state_machine& core = state_.core();
-    if (has_no_thread() && work_.count(core) > 0) {
+    if (has_no_thread() && background().count(core) > 0) {
       state_.note_progress();
       for (subpool& p : core.subpools()) core.on_waiter().give_up_on(p);
     }
@@ -148,7 +149,7 @@ class worker_executor final : public pool_executor, thread_client {
     pool_lock lock{state_};
     --requested_;
     ++working_;
-    while (work_.run_one(lock)) {
+    while (background().run_one(lock)) {
     }
     --working_;
     state_.drop_orphan_ref();
@@ -173,8 +174,6 @@ class worker_executor final : public pool_executor, thread_client {
 
   pool_state& state_;
   const std::shared_ptr<time_source> clock_;
-  job_runner& runner_;
-  background_work& work_;
 
   shared_threads::registry& registry_ = shared_threads::registry::instance();
   ref_ptr<shared_threads> threads_;
