@@ -92,9 +92,9 @@ inline void audit_slots(const world& w, const test_subpool& sub) {
     }
     sum.canaries += s->is.canary;
     const bool out =
-        s->state == slot_state::leased || (s->state == slot_state::cached && !s->in_shard);
+        s->state == slot_state::leased || (s->state == slot_state::cached && !s->in_cache);
     demand(out == s->model.held, "the slots on loan are those that borrowers hold");
-    demand(s->state == slot_state::cached || !s->in_shard, "hits can claim only cached slots");
+    demand(s->state == slot_state::cached || !s->in_cache, "hits can claim only cached slots");
     demand(!sub.is_custom || s->state != slot_state::idle || sub.own_storage.holds(*s),
            "the user's storage holds every idle slot");
     demand(!sub.is_custom || !s->model.held || !sub.own_storage.holds(*s),

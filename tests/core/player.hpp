@@ -40,7 +40,7 @@ class player : public fake_runtime {
       case act::join: return callers.size() < most_callers ? subpools.size() : 0;
       case act::fail_check: return idle(nullptr) > 0 ? subpools.size() : 0;
       case act::stray_hit:
-        return count_slots(nullptr, [](auto& s) { return s.in_shard.load(); }) > 0 ? subpools.size()
+        return count_slots(nullptr, [](auto& s) { return s.in_cache.load(); }) > 0 ? subpools.size()
                                                                                    : 0;
       case act::change_thread: return 4;
       case act::wake:
@@ -230,7 +230,7 @@ class player : public fake_runtime {
     for (modelled_slot* s : slots) {
       const bool in_upkeep =
           s->state == slot_state::keeping_alive || s->state == slot_state::inspecting;
-      if ((s->state != slot_state::idle && !s->in_shard && !in_upkeep) || &subpool_of(*s) != &sub)
+      if ((s->state != slot_state::idle && !s->in_cache && !in_upkeep) || &subpool_of(*s) != &sub)
         continue;
       s->model.invalidated = true;
       ++expected;

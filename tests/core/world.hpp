@@ -130,7 +130,7 @@ struct world {
     return count_slots(sub, [](auto& s) { return s.model.held; });
   }
   std::size_t idle(const subpool* sub) const {
-    return count_slots(sub, [](auto& s) { return s.state == slot_state::idle || s.in_shard; });
+    return count_slots(sub, [](auto& s) { return s.state == slot_state::idle || s.in_cache; });
   }
 
   /// Leases alone do not keep this subpool's waiters waiting.

@@ -33,7 +33,7 @@ struct shard_owner {
   unsigned hit() {
     slot* s = entry.pop(shards);
     if (!s) return 0;
-    expect(!s->in_shard.load(std::memory_order_relaxed), "a slot on loan counts as idle");
+    expect(!s->in_cache.load(std::memory_order_relaxed), "a slot on loan counts as idle");
     ++s->idle_since;
     return entry.push(shards, *s) ? 0 : 1;
   }

@@ -59,13 +59,13 @@ class alignas(cache_line) shard {
   /// Takes the newest slot for a loan. Returns null if there is none.
   LENDPOOL_INLINE slot* pop() noexcept {
     slot* s = slots_.pop();
-    if (usually(s)) s->in_shard.store(false, std::memory_order_relaxed);
+    if (usually(s)) s->in_cache.store(false, std::memory_order_relaxed);
     return s;
   }
   /// Takes back a borrowed slot, unless that slot must go back under the pool's lock.
   LENDPOOL_INLINE bool push(slot& s) noexcept {
     if (rarely(s.state != slot_state::cached)) return false;
-    s.in_shard.store(true, std::memory_order_relaxed);
+    s.in_cache.store(true, std::memory_order_relaxed);
     slots_.push(s);
     return true;
   }

@@ -198,7 +198,7 @@ class shard_set {
   }
 
   static slot* leave_shards(slot& s) noexcept {
-    s.in_shard.store(false, std::memory_order_relaxed);
+    s.in_cache.store(false, std::memory_order_relaxed);
     return &s;
   }
   static std::uint32_t lowest(std::uint64_t bits) noexcept {

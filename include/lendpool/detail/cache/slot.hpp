@@ -92,7 +92,7 @@ struct slot {
   ticks created_at = 0;
   lender* owner = nullptr;
   /// Tells `stats()` and `holders()` whether a cached slot is idle.
-  atomic<bool> in_shard{false};
+  atomic<bool> in_cache{false};
   loan_sampler sampler;
   /// The object went straight from its create to its current borrower.
   bool brand_new = false;

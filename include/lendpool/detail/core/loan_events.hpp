@@ -122,7 +122,7 @@ class loan_events {
  private:
   static void assert_on_loan(const slot& s) noexcept {
     LENDPOOL_ASSERT(s.state == slot_state::leased || (s.state == slot_state::cached &&
-                                                      !s.in_shard.load(std::memory_order_relaxed)),
+                                                      !s.in_cache.load(std::memory_order_relaxed)),
                     "the slot is on loan");
   }
 

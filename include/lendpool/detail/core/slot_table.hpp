@@ -149,7 +149,7 @@ class slot_table {
   LENDPOOL_INLINE bool put_cached(slot& s) noexcept {
     if (rarely(s.state != slot_state::cached)) return false;
     ++cached_in_storage_;
-    s.in_shard.store(true, std::memory_order_relaxed);
+    s.in_cache.store(true, std::memory_order_relaxed);
     s.is.stored = true;
     static_cast<Storage*>(storage_)->put(s);
     return true;
@@ -157,7 +157,7 @@ class slot_table {
   /// For a slot that `put_cached` has stored. Returns it, as if it had been lent again.
   LENDPOOL_INLINE slot& leave_storage(slot& s) noexcept {
     --cached_in_storage_;
-    s.in_shard.store(false, std::memory_order_relaxed);
+    s.in_cache.store(false, std::memory_order_relaxed);
     return s;
   }
   /// The storage has chosen this idle slot, and it is still to be lent.

@@ -13,7 +13,7 @@ template <class Visit>
 void visit_leases(const subpool& p, Visit visit) {
   for (const slot& s : p.slots.leased()) visit(s);
   for (const slot& s : p.slots.cached()) {
-    if (!s.in_shard.load(std::memory_order_relaxed)) visit(s);
+    if (!s.in_cache.load(std::memory_order_relaxed)) visit(s);
   }
 }
 
