@@ -48,7 +48,7 @@ class async_request : public async_waiter {
   typename sink_of<E>::type sink_;
 
  private:
-  void post(completion work) noexcept final { post_to(sink_, std::move(work)); }
+  void post(completion work) noexcept final { detail::post_to(sink_, std::move(work)); }
 };
 
 template <class Engine, class E>
@@ -123,7 +123,7 @@ LENDPOOL_NOINLINE future<lease_of<Engine>> wait_async(Engine& e, E&& where,
   if (!p) return future<lease_of<Engine>>{fault{*error}};
   auto owned = std::make_unique<future_request<Engine, E>>(e, *p, std::forward<E>(where));
   owned->prepare(request);
-  auto coming = future_of<lease_of<Engine>>(owned.get());
+  auto coming = detail::future_of<lease_of<Engine>>(owned.get());
   owned.release()->join();
   return coming;
 }
@@ -137,7 +137,7 @@ LENDPOOL_INLINE future<lease_of<Engine>> acquire_async(Engine& e, E&& where, tim
   if (s) [[likely]] {
     return future<lease_of<Engine>>{std::in_place, to_lease<Engine>(s)};
   }
-  return wait_async(e, std::forward<E>(where), {limit, terms, site, started}, key...);
+  return detail::wait_async(e, std::forward<E>(where), {limit, terms, site, started}, key...);
 }
 
 template <class Engine, class E, class Callback, class... Key>
@@ -158,7 +158,7 @@ LENDPOOL_NOINLINE void acquire_then(Engine& e, E&& where, time_limit limit, Call
   }
   outcome now = s ? outcome{to_lease<Engine>(s)} : outcome{*error};
   typename sink_of<E>::type sink(std::forward<E>(where));
-  post_to(sink, [callback = std::move(callback), now = std::move(now)]() mutable {
+  detail::post_to(sink, [callback = std::move(callback), now = std::move(now)]() mutable {
     callback(std::move(now));
   });
 }

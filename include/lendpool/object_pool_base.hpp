@@ -62,7 +62,7 @@ class object_pool_base : public pool_base {
   std::vector<lease_type> acquire_many(std::size_t count, time_limit limit = usual_limit,
                                        const terms_type& terms = {},
                                        source_location site = source_location::current()) {
-    return value_or_throw<view>(try_acquire_many(count, limit, terms, site));
+    return detail::value_or_throw<view>(try_acquire_many(count, limit, terms, site));
   }
 
   /// Like `acquire_many`, but returns the `acquire_error` instead of throwing it.

@@ -94,6 +94,10 @@ set_tests_properties(headers_leave_out_the_workers PROPERTIES
   PASS_REGULAR_EXPRESSION object_executor FAIL_REGULAR_EXPRESSION
   "worker_executor|std::thread::_State|pthread_create|backoff|supplier::supply|attempt_planner::|endpoint_router|advance_create")
 
+add_library(headers_user_names OBJECT user_names.cpp)
+target_link_libraries(headers_user_names PRIVATE lendpool_strict)
+target_compile_options(headers_user_names PRIVATE -O0)
+
 # Includes point one way.
 add_test(NAME headers_keep_their_layers COMMAND ${CMAKE_COMMAND}
   -D ROOT=${include}/lendpool -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)

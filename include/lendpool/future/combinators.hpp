@@ -80,7 +80,7 @@ future<first_ready<T>> when_any(future<T> first, More... more) {
   std::vector<future<T>> futures;
   futures.push_back(std::move(first));
   (futures.push_back(std::move(more)), ...);
-  return when_any(std::move(futures));
+  return lendpool::when_any(std::move(futures));
 }
 
 }  // namespace lendpool

@@ -144,8 +144,8 @@ struct either_eviction {
   Second second;
 
   timed_eviction limits() const {
-    const timed_eviction a = limits_of(first);
-    const timed_eviction b = limits_of(second);
+    const timed_eviction a = detail::limits_of(first);
+    const timed_eviction b = detail::limits_of(second);
     return {(std::min)(a.idle_timeout, b.idle_timeout), (std::min)(a.max_lifetime, b.max_lifetime),
             (std::min)(a.max_uses, b.max_uses)};
   }
@@ -153,7 +153,7 @@ struct either_eviction {
   template <class T>
   requires eviction_for<First, T> && eviction_for<Second, T>
   bool evict(const usage& used, const T& object) {
-    return evicts(first, used, object) || evicts(second, used, object);
+    return detail::evicts(first, used, object) || detail::evicts(second, used, object);
   }
 
   /// If false, `evict` is never called, and the pool sets no timer for it.
@@ -162,7 +162,7 @@ struct either_eviction {
 
   template <class T>
   duration sweep_interval_for() const {
-    return (std::min)(sweep_interval_of<T>(first), sweep_interval_of<T>(second));
+    return (std::min)(detail::sweep_interval_of<T>(first), detail::sweep_interval_of<T>(second));
   }
 };
 

@@ -55,7 +55,7 @@ struct probe_function {
 
   template <class T>
   requires has_hook<call_hook, Fn, T>
-  auto probe(T& object, const context& c) const { return call<call_hook>(fn, c, object); }
+  auto probe(T& object, const context& c) const { return detail::call<call_hook>(fn, c, object); }
 };
 
 }  // namespace detail

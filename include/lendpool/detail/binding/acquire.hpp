@@ -62,7 +62,7 @@ T value_or_throw(result<T>&& outcome) {
 template <class Engine, class... Key>
 LENDPOOL_NOINLINE slot* wait_or_throw(Engine& e, const acquire_request& request,
                                       const Key&... key) {
-  return lease_access::take(value_or_throw<Engine>(detail::wait(e, request, key...)));
+  return lease_access::take(detail::value_or_throw<Engine>(detail::wait(e, request, key...)));
 }
 
 template <class Engine, class... Key>

@@ -80,8 +80,8 @@ class engine : public engine_base {
                     {.layout = cell_layout::of<T>(setup.memory),
                      .make_executor = Supply::make_executor,
                      .creation = setup.creation,
-                     .limits = limits_of(eviction),
-                     .inspect_every = sweep_interval_of<T>(eviction),
+                     .limits = detail::limits_of(eviction),
+                     .inspect_every = detail::sweep_interval_of<T>(eviction),
                      .fixed_capacity = fixed_capacity_of<Storage>(),
                      .caching = caching_for<Storage>(keyed),
                      .single_thread = is_single_thread<Storage>,
@@ -217,9 +217,9 @@ class engine : public engine_base {
 #endif
       if constexpr (takes_context<Hook, Policy, T>) {
         const context c = borrower_context(rt());
-        passed = accepts<Hook>(policy, c, object_in<T>(s)) && !has_overrun(rt(), c);
+        passed = detail::accepts<Hook>(policy, c, object_in<T>(s)) && !has_overrun(rt(), c);
       } else {
-        passed = accepts<Hook>(policy, context{}, object_in<T>(s));
+        passed = detail::accepts<Hook>(policy, context{}, object_in<T>(s));
       }
 #if LENDPOOL_EXCEPTIONS
     } catch (...) {
@@ -285,7 +285,7 @@ class engine : public engine_base {
 
   /// A null pointer is no object, so the factory's `destroy` does not see it.
   void refuse_null(slot& s, maybe_error& failure) noexcept {
-    if (!is_null(object_in<T>(s))) return;
+    if (!detail::is_null(object_in<T>(s))) return;
     destruct(s);
     failure = failure_of("create", "returned a null pointer");
   }
@@ -307,10 +307,11 @@ class engine : public engine_base {
       if (!passed) j.failure = hook_failure("probe", nullptr);
     };
     if constexpr (probes_later<Validator, T>) {
-      return when_ready(j, "probe", call<probe_hook>(validator_, j.context, object_in<T>(*j.slot)),
+      return when_ready(j, "probe",
+                        detail::call<probe_hook>(validator_, j.context, object_in<T>(*j.slot)),
                         judge);
     } else {
-      judge(accepts<probe_hook>(validator_, j.context, object_in<T>(*j.slot)));
+      judge(detail::accepts<probe_hook>(validator_, j.context, object_in<T>(*j.slot)));
       return true;
     }
   }
@@ -323,7 +324,7 @@ class engine : public engine_base {
     return detail::evicts(eviction_, used, object_in<T>(s));
   }
   void destroy(slot& s, const context& c) final {
-    static_cast<void>(accepts<destroy_hook>(source_.factory(), c, object_in<T>(s)));
+    static_cast<void>(detail::accepts<destroy_hook>(source_.factory(), c, object_in<T>(s)));
   }
   void destruct(slot& s) noexcept final { std::destroy_at(std::addressof(object_in<T>(s))); }
 

@@ -34,11 +34,12 @@ class failover_source : pending_events {
 
   decltype(auto) create(slot& s, const context& c) {
     if (options_.choose) endpoints_->redirect(s, options_.choose);
-    return call<creator<Factory>>(factory_, c, endpoint_list<Endpoint>::value_of(*s.origin));
+    return detail::call<creator<Factory>>(factory_, c,
+                                          endpoint_list<Endpoint>::value_of(*s.origin));
   }
 
   bool restore(value_type& object, const context& c) {
-    return !router_.log().has_failed_over() || accepts<restore_hook>(factory_, c, object);
+    return !router_.log().has_failed_over() || detail::accepts<restore_hook>(factory_, c, object);
   }
 
   /// Needs the pool's lock.

@@ -30,7 +30,7 @@ class keyed_source {
 
   Factory& factory() noexcept { return factory_; }
   decltype(auto) create(slot& s, const context& c) {
-    return call<creator<Factory>>(factory_, c, entry::key_of(subpool_of(s)));
+    return detail::call<creator<Factory>>(factory_, c, entry::key_of(subpool_of(s)));
   }
 
   std::string name_of([[maybe_unused]] const Key& key) {
@@ -159,7 +159,7 @@ class keyed_engine : public engine<keyed_source<Key, Factory, Storage>, Validato
     const hit found = subpools().index().try_use(hash, [](subpool& p) {
       // Among many keys these lines are cold, and would otherwise be waited for one by one.
       prefetch(&p.cache);
-      prefetch(&source_type::entry::key_of(p));
+      detail::prefetch(std::addressof(source_type::entry::key_of(p)));
       prefetch(&p.home.subpool);
       return hit{p.cache.pop(), &p};
     });

@@ -59,8 +59,8 @@ struct probe_on_every_loan {
   using is_lendpool_internal = void;
 
   bool check(T& object, const context& c) {
-    return accepts<checker<Validator>>(validator, c, object) &&
-           accepts<probe_hook>(validator, c, object);
+    return detail::accepts<checker<Validator>>(validator, c, object) &&
+           detail::accepts<probe_hook>(validator, c, object);
   }
 
   Validator validator;
@@ -138,7 +138,7 @@ class object_engine final
 
   slot* wait_for_slot(subpool& p, const acquire_request& request,
                       maybe_error& error) noexcept override {
-    return create_or_wait(this->rt(), p, *this, request, error);
+    return detail::create_or_wait(this->rt(), p, *this, request, error);
   }
 
   maybe_error make_object(slot& s) noexcept override {

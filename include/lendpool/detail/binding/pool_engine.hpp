@@ -22,7 +22,7 @@ class source {
 
   Factory& factory() noexcept { return factory_; }
   decltype(auto) create(slot& /*s*/, const context& c) {
-    return call<creator<Factory>>(factory_, c);
+    return detail::call<creator<Factory>>(factory_, c);
   }
   void attach(runtime& /*rt*/, subpool& /*p*/) noexcept {}
   static void read_endpoints(const subpool& /*p*/, snapshot_reader& /*reader*/) noexcept {}

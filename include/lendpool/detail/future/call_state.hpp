@@ -32,7 +32,9 @@ class call_state : public dependent_state<value_of_call<F&, Args...>>, protected
   template <class Callback>
   void call(Callback before_completing, Args&&... args) noexcept {
     LENDPOOL_ASSERT(function_.has_value(), "a function is called or skipped once");
-    const auto invoke = [&] { return call_for<value_type>(*function_, std::move(args)...); };
+    const auto invoke = [&] {
+      return detail::call_for<value_type>(*function_, std::move(args)...);
+    };
     if constexpr (is_future<returned<F&, Args...>>) {
       std::exception_ptr thrown = thrown_by([&] {
         future<value_type> inner = invoke();

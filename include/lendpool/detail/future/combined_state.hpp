@@ -42,7 +42,7 @@ class combined_state final : public future_state<T> {
   static future<T> start(input_states inputs, until goal, collector collect) {
     LENDPOOL_ASSERT(goal == until::all || !inputs.empty(), "waiting for any input needs an input");
     auto* self = new combined_state{std::move(inputs), goal, collect};
-    future<T> result = future_of<T>(self);
+    future<T> result = detail::future_of<T>(self);
     for (std::size_t i = 0; i < self->listeners_.size(); ++i) {
       self->listeners_[i].owner = self;
       self->retain();

@@ -17,7 +17,7 @@ class continuation final : public call_state<F, outcome<T>> {
   static auto attach(future<T>& source, F f) {
     state_ptr<T> input = future_access::take_state(source);
     auto* self = new continuation{std::move(input), std::move(f)};
-    auto result = future_of(self);
+    auto result = detail::future_of(self);
     self->set_source(self->input_.get());
     self->input_->subscribe(*self);
     return result;

@@ -32,7 +32,7 @@ class coroutine_promise_base {
     if (state_) state_->fail(task_error{task_errc::abandoned});
   }
 
-  future<T> get_return_object() noexcept { return future_of<T>(state_); }
+  future<T> get_return_object() noexcept { return detail::future_of<T>(state_); }
   std::suspend_never initial_suspend() const noexcept { return {}; }
   auto final_suspend() noexcept { return final_awaiter{{}, std::exchange(state_, nullptr)}; }
   void unhandled_exception() noexcept {

@@ -38,8 +38,8 @@ future<value_of_call<F&>> run_on(Executor& where, F work) {
     return where.try_submit(std::move(work));
   } else {
     auto* state = new posted_call<F>{std::move(work)};
-    auto result = future_of(state);
-    if (fault refusal = post_to(where, call_handle{state}))
+    auto result = detail::future_of(state);
+    if (fault refusal = detail::post_to(where, call_handle{state}))
       return decltype(result){std::move(refusal)};
     return result;
   }
