@@ -182,6 +182,35 @@ TEST_CASE("an object_pool keeps to max_idle on every return, and destroys nothin
   }
 }
 
+TEST_CASE("an object_pool takes an object from another thread's cache before it makes one") {
+  object_pool<int> pool;
+  for (int i = 0; i < 4; ++i) {
+    std::thread{[&] { const auto both = std::pair{pool.acquire(), pool.acquire()}; }}.join();
+  }
+  CHECK(pool.stats().created == 2);
+}
+
+TEST_CASE("closing a large object_pool destroys each object once, and without the lock") {
+  struct counted {
+    static int create() { return 0; }
+    void destroy(int& /*object*/) const { seen->push_back((*pool)->stats().destroyed); }
+    std::vector<std::uint64_t>* seen;
+    object_pool<int>** pool;
+  };
+  std::vector<std::uint64_t> seen;
+  object_pool<int>* self = nullptr;
+  object_pool<int> pool{counted{&seen, &self}};
+  self = &pool;
+  pool.warm_up(150);
+  auto kept = pool.acquire();
+  pool.close();
+  CHECK(seen.size() == 149);
+  kept.release();
+  CHECK(seen.size() == 150);
+  CHECK(seen.back() == 149);
+  CHECK(pool.stats().destroyed == 150);
+}
+
 TEST_CASE("warm_up of an object_pool stops at its limits, its timeout and a failure") {
   object_rig r{{.max_size = 4}};
   r.backend.next(hook::create, pass());
