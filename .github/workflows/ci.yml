@@ -24,7 +24,7 @@ jobs:
       options: --init --security-opt seccomp=unconfined
     steps:
       - uses: actions/checkout@v4
-      # GCC 12 has sanitizers that may not start under the wide address randomisation of new kernels.
+      # Sanitizers may not start under the wide address randomisation of new kernels.
       - run: setarch --addr-no-randomize .ci/run
 
   portability:
@@ -36,12 +36,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        configuration: [standard-only, gcc-latest, clang, aarch64, windows, mysql]
+        configuration: [standard-only, gcc-latest, clang, aarch64, windows, packages, mysql]
     steps:
       - uses: actions/checkout@v4
-      - if: matrix.configuration == 'gcc-latest' || matrix.configuration == 'mysql'
+      - if: contains(fromJSON('["gcc-latest", "packages", "mysql"]'), matrix.configuration)
         run: .ci/need-packages bzip2 ca-certificates
-      - if: matrix.configuration == 'gcc-latest' || matrix.configuration == 'mysql'
+      - if: contains(fromJSON('["gcc-latest", "packages", "mysql"]'), matrix.configuration)
         uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
