@@ -7,8 +7,6 @@ endif()
 include(${PROJECT_SOURCE_DIR}/tests/servers/CMakeLists.txt)
 include(${PROJECT_SOURCE_DIR}/examples/tutorial/programs.cmake)
 pkg_check_modules(recipes REQUIRED IMPORTED_TARGET hiredis libcurl libzstd cpp-httplib)
-# Debian's redis-tools has the server under the second name, and starts no service.
-find_program(REDIS_PROGRAM NAMES redis-server redis-check-rdb REQUIRED)
 
 lendpool_add_test(manual_test
   cookbook.cpp tutorial.cpp ${PROJECT_SOURCE_DIR}/examples/cookbook/testing.cpp)
@@ -17,7 +15,6 @@ target_include_directories(manual_test PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(manual_test PRIVATE lendpool_servers PkgConfig::recipes)
 target_compile_options(manual_test PRIVATE -O0)
 target_compile_definitions(manual_test PRIVATE
-  REDIS_PROGRAM="${REDIS_PROGRAM}"
   TUTORIAL_FIRST="$<TARGET_FILE:tutorial_first>"
   TUTORIAL_ORDERS="$<TARGET_FILE:tutorial_orders>"
   TUTORIAL_SETTINGS="${PROJECT_SOURCE_DIR}/examples/tutorial/orders.properties")

@@ -1,7 +1,6 @@
 // A Redis server of one's own.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -14,18 +13,14 @@ namespace servers {
 /// A running server that saves nothing, on a loopback port that it keeps across restarts.
 class redis {
  public:
-  redis() {
-    // The program acts as a server only under this name.
-    std::filesystem::create_symlink(REDIS_PROGRAM, folder_ / "redis-server");
-    start();
-  }
+  redis() { start(); }
 
   int port() const { return port_.number(); }
 
   void start() {
     server_.emplace(
-        command{.words = {folder_ / "redis-server", "--bind", "127.0.0.1", "--port",
-                          std::to_string(port()), "--dir", folder_.path(), "--save", ""}});
+        command{.words = {"redis-server", "--bind", "127.0.0.1", "--port", std::to_string(port()),
+                          "--dir", folder_.path(), "--save", ""}});
     server_->wait_until(
         [&] { return server_->output().find("Ready to accept") != std::string::npos; });
   }
