@@ -40,6 +40,10 @@ add_library(lendpool_strict INTERFACE)
 target_link_libraries(lendpool_strict INTERFACE lendpool::lendpool)
 target_compile_options(lendpool_strict INTERFACE
   -Wall -Wextra -Wpedantic -Wconversion $<$<BOOL:${LENDPOOL_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+  # Catch2's macros use __COUNTER__, which -Wpedantic reports from this version on.
+  target_compile_options(lendpool_strict INTERFACE -Wno-c2y-extensions)
+endif()
 if(LENDPOOL_SANITIZE)
   target_compile_options(lendpool_strict INTERFACE
     -fsanitize=${LENDPOOL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
