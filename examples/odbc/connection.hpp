@@ -31,24 +31,21 @@ class connection {
 
   /// Rolls back first, since some drivers commit on disconnect, unless that might hang.
   ~connection() {
-    end_loan();
-    if (session_.usage().any && link_.state() == detail::health::sound) {
-      transactions_.roll_back_quietly();
-    }
+    db_.end_loan();
+    if (link_.state() == detail::health::suspect) link_.mark_broken();
+    if (session_.usage().any && !link_.broken()) transactions_.roll_back_quietly();
   }
 
   /// Runs a statement, with a value for each `?`. Returns the number of rows that it changed.
   template <class... Values>
   requires parameter_list<Values...> std::int64_t execute(std::string_view sql,
                                                           const Values&... values) {
-    return watch([&] { return db_.execute({sql, link_.driver()}, detail::to_values(values...)); });
+    return db_.execute(sql, values...);
   }
 
   template <class... Values>
   requires parameter_list<Values...> rows query(std::string_view sql, const Values&... values) {
-    return detail::require_columns(watch([&] {
-      return db_.query({sql, link_.driver()}, detail::to_values(values...));
-    }));
+    return db_.query(sql, values...);
   }
 
   /// The first column of the first row. With no row, an optional is empty and other types throw.
@@ -61,9 +58,7 @@ class connection {
   }
 
   /// Prepares a statement for the rest of this loan.
-  [[nodiscard]] statement prepare(std::string_view sql) {
-    return watch([&] { return statement{db_, transactions_, sql}; });
-  }
+  [[nodiscard]] statement prepare(std::string_view sql) { return {db_, sql}; }
 
   /// Inside another guard, this sets a savepoint.
   [[nodiscard]] transaction begin() { return {db_.current_loan(), transactions_}; }
@@ -78,8 +73,9 @@ class connection {
   void set_read_only(bool on) { changing_settings().set_read_only(on); }
   void set_isolation(isolation level) { changing_settings().set_isolation(level); }
   void set_catalog(const std::string& name) {
-    changing_settings().set_catalog(name);
-    db_.outdate_prepared();
+    changing_settings();
+    link_.set_catalog(name);
+    db_.forget_prepared();
   }
 
   /// For other ODBC code. Ask for it anew in each loan, and free what you allocate on it.
@@ -87,6 +83,7 @@ class connection {
     session_.usage().any = true;
     transactions_.expose();
     session_.usage().native = true;
+    session_.zone().assume_changed();
     return link_.handle();
   }
 
@@ -121,23 +118,15 @@ class connection {
     return std::make_shared<detail::environment>();
   }
 
-  template <class Call>
-  auto watch(Call call) -> decltype(call()) {
-    session_.usage().any = true;
-    return transactions_.watch(call);
-  }
-
   [[gnu::noinline]] bool clean_up() {
-    end_loan();
+    db_.end_loan();
     transactions_.require_reachable();
-    link_.free_statements();
+    db_.forget_prepared();
     transactions_.end_loan();
     if (!session_.reset()) return false;
     if (link_.state() == detail::health::suspect) probe();
     return true;
   }
-
-  void end_loan() noexcept { db_.end_loan(); }
 
   detail::session& changing_settings() {
     link_.require_unbroken();

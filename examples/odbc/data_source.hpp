@@ -11,7 +11,7 @@
 #include <lendpool/policy/failover.hpp>
 #include <lendpool/pool.hpp>
 
-#include "configuration.hpp"
+#include "jdbc/configure.hpp"
 #include "lease.hpp"
 #include "policies.hpp"
 

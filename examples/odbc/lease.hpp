@@ -51,7 +51,7 @@ class [[nodiscard]] lease {
   /// Closes the connection instead of returning it.
   void discard() noexcept {
     own_.reset();
-    if (pooled_) pooled_->end_loan();
+    if (pooled_) pooled_->db_.end_loan();
     pooled_.discard();
   }
 
@@ -59,7 +59,7 @@ class [[nodiscard]] lease {
   void report_broken() noexcept {
     if (*this) (pooled_ ? *pooled_ : *own_).link_.mark_broken();
     own_.reset();
-    if (pooled_) pooled_->end_loan();
+    if (pooled_) pooled_->db_.end_loan();
     pooled_.report_broken();
   }
 

@@ -7,7 +7,6 @@
 
 #include "connection.hpp"
 #include "detail/last_links.hpp"
-#include "detail/login_failure.hpp"
 
 namespace lendpool::odbc {
 

@@ -99,18 +99,25 @@ TEST_CASE("a return makes no call if the connection was not used") {
   CHECK(f.log().empty());
 }
 
-TEST_CASE("a return rolls back before it restores any attribute") {
-  fake f{{}, {.keep_session = true}};
+TEST_CASE("a return rolls back before it restores any attribute, or disconnects") {
+  const bool keep = GENERATE(false, true), natively = GENERATE(false, true);
+  CAPTURE(keep, natively);
+  fake f{{}, {.keep_session = keep}};
   auto c = f.source.acquire();
   c->set_read_only(true);
-  set_natively(c->native_handle(), SQL_ATTR_AUTOCOMMIT, SQL_AUTOCOMMIT_OFF);
+  if (natively) set_natively(c->native_handle(), SQL_ATTR_AUTOCOMMIT, SQL_AUTOCOMMIT_OFF);
+  const auto unfinished = c->begin();
   c->execute("UPDATE something");
   f.log();
   c.release();
+  const bool closes = natively && !keep;
+  if (closes) CHECK(f.source.pool().drain(30s));
   // 101 is the access mode, and 102 is autocommit.
   const std::string log = f.log();
   CHECK(log.starts_with("rollback;attribute 102=1;ROLLBACK;"));
-  CHECK(log.ends_with("attribute 101=0;attribute 102=1;"));
+  CHECK(log.ends_with(closes     ? "disconnect;"
+                      : natively ? "attribute 101=0;attribute 102=1;"
+                                 : "attribute 101=0;"));
 }
 
 TEST_CASE("a discarded connection is rolled back, since a disconnect may commit") {
@@ -178,6 +185,16 @@ TEST_CASE("an unknown database keeps a connection only after plain statements") 
   CHECK(closes([](odbc::connection& c) { c.native_handle(); }));
 }
 
+TEST_CASE("an unknown database passes on no rows in a temporary table of init_sql") {
+  fake f{{.max_size = 1}, {.init_sql = {"CREATE LOCAL TEMPORARY TABLE mine (a INT)"}}};
+  for (const char* sql : {"SELECT a FROM mine", "INSERT INTO mine VALUES (1)"}) {
+    f.source.acquire()->execute(sql);
+    CHECK(f.source.stats().created == 1);
+  }
+  f.source.acquire().release();
+  CHECK(f.source.stats().created == 2);
+}
+
 TEST_CASE("SQL Server gets wide text and its own savepoints, and its counts are passed over") {
   fake f;
   f.change([](fake_database& db) { db.name = "Microsoft SQL Server", db.counts_first = 2; });
@@ -191,6 +208,17 @@ TEST_CASE("SQL Server gets wide text and its own savepoints, and its counts are 
   CHECK(f.log().ends_with("SAVE TRANSACTION lendpool_2;ROLLBACK TRANSACTION lendpool_2;"));
   c->execute("ROLLBACK TRAN mine");
   CHECK(f.log() == "ROLLBACK TRAN mine;");
+}
+
+TEST_CASE("an unknown database gets a batch whole, unless it controls a transaction") {
+  fake f;
+  const auto c = f.source.acquire();
+  f.log();
+  c->execute("INSERT INTO a VALUES (1); SELECT SCOPE_IDENTITY();");
+  CHECK(f.log() == "INSERT INTO a VALUES (1); SELECT SCOPE_IDENTITY();;");
+  CHECK(STATE_OF(c->execute("BEGIN TRAN; DELETE FROM a")) == "HYC00");
+  CHECK(STATE_OF(c->execute("DELETE FROM a; COMMIT")) == "HYC00");
+  CHECK(f.log().empty());
 }
 
 TEST_CASE("Oracle gets 64-bit integers as digits, and no DDL in half a transaction") {
@@ -208,9 +236,7 @@ TEST_CASE("an error that follows a result counts against its transaction") {
   const auto c = f.source.acquire();
   CHECK(STATE_OF(c->query("INSERT LATER")) == "23000");
   auto transaction = c->begin();
-  auto rows = c->query("SELECT LATER");
-  CHECK(rows.next());
-  CHECK(STATE_OF(rows.next()) == "23000");
+  CHECK(STATE_OF(c->query("SELECT LATER")) == "23000");
   CHECK(STATE_OF(transaction.commit()) == "40000");
 }
 

@@ -126,9 +126,9 @@ TEST_CASE("an error inside a textual BEGIN keeps all of it from being committed"
       GENERATE("begin", "/* start */ BEGIN;", "other spelling", "inside a batch");
   CAPTURE(begin);
   if (begin == "other spelling") {
-    c.execute(db.pick("SAVEPOINT a", "START TRANSACTION", "SET autocommit = 0"));
+    c.execute(db.pick("BEGIN EXCLUSIVE", "START TRANSACTION", "SET autocommit = 0"));
   } else if (begin == "inside a batch") {
-    c.execute(db.pick("SAVEPOINT a; RELEASE a; BEGIN", "SELECT 1; BEGIN", "/*!40000 BEGIN */"));
+    c.execute(db.pick("SELECT 1; BEGIN", "SELECT 1; BEGIN", "/*!40000 BEGIN */"));
   } else {
     c.execute(begin);
   }
@@ -158,6 +158,43 @@ TEST_CASE("a script that fails between its BEGIN and its COMMIT leaves nothing")
   CHECK(t.ids(c).empty());
   c.execute(odbc::detail::replace_all(script, "$", "2"));
   CHECK(t.ids() == "1 2");
+}
+
+TEST_CASE("a script that fails after its BEGIN, and has no COMMIT, stays spoilt") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  odbc::connection c{db.address() + (db == mariadb ? ";OPTION=67108864" : "")};
+  const std::string script = t("BEGIN; INSERT INTO @ VALUES (?); INSERT INTO @ VALUES (?)");
+  CHECK(STATE_OF(c.execute(script, 1)) == "07002");
+  CHECK_THROWS_AS(c.execute(script, 1, 1), odbc::sql_error);
+  CHECK(STATE_OF(c.execute(t.insert(), 2)) == "25000");
+  CHECK(STATE_OF(c.execute("COMMIT")) == "40000");
+  CHECK(c.execute(script + "; COMMIT", 3, 4) == 2);
+  CHECK(t.ids() == "3 4");
+}
+
+TEST_CASE("a PostgreSQL batch is one transaction, and never commits one that it did not begin") {
+  table t{postgresql};
+  odbc::connection c{postgresql.address()};
+  const std::string twice = t("INSERT INTO @ VALUES (?); INSERT INTO @ VALUES (?)");
+  for (const char* end : {"", "; COMMIT"}) CHECK(STATE_OF(c.execute(twice + end, 1, 1)) == "23505");
+  REQUIRE(run_natively(c.native_handle(), "BEGIN"));
+  c.execute(twice, 1, 2);
+  CHECK(t.ids().empty());
+  c.execute("COMMIT");
+  CHECK(t.ids() == "1 2");
+}
+
+TEST_CASE("text that would begin a transaction unannounced is refused") {
+  FOR_EACH_DATABASE;
+  table t{db};
+  odbc::connection c{db.address()};
+  CHECK(STATE_OF(c.execute("SAVEPOINT a")) == "25000");
+  c.execute("BEGIN");
+  c.execute(t.insert(), 1);
+  CHECK(STATE_OF(c.execute("COMMIT AND CHAIN")) == "HYC00");
+  CHECK(STATE_OF(c.execute("COMMIT")) == "40000");
+  CHECK(t.ids().empty());
 }
 
 TEST_CASE("after a textual COMMIT with autocommit off, work is still not committed") {
@@ -241,13 +278,8 @@ TEST_CASE("an error in the middle of a fetch counts against its transaction") {
   odbc::connection c{postgresql.address() + ";UseDeclareFetch=1;Fetch=10"};
   auto transaction = c.begin();
   c.execute(t.insert(), 1);
-  auto rows = c.query("SELECT 1 / (50 - n) FROM generate_series(1, 99) n");
-  CHECK(rows.next());
-  CHECK_THROWS_AS(
-      [&] {
-        while (rows.next()) continue;
-      }(),
-      odbc::sql_error);
+  const char* const fails_late = "SELECT 1 / (50 - n) FROM generate_series(1, 99) n";
+  CHECK(contains(MESSAGE_OF(c.query_value<int>(fails_late)), "fetch failed"));
   CHECK(STATE_OF(transaction.commit()) == "40000");
   CHECK(t.ids().empty());
 }

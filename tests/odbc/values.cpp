@@ -31,9 +31,9 @@ class comma_locale {
   ~comma_locale() { std::setlocale(LC_NUMERIC, "C"); }
 };
 
-// Around the sizes of the adapter's buffers, in an order that makes them grow and be reused.
-constexpr std::size_t lengths[] = {0,    1,     62,    63, 64,        65, 5, 79,    80,    81,
-                                   4001, 16383, 16384, 3,  3'000'000, 0,  7, 20477, 20478, 20479};
+// Around the size of the adapter's buffers, with short values after long ones.
+constexpr std::size_t lengths[] = {0,   1,   63,   254,   255, 256,       257, 5, 259,
+                                   260, 261, 4001, 16384, 3,   3'000'000, 0,   7};
 
 }  // namespace
 
@@ -181,7 +181,7 @@ TEST_CASE("a long result has each row once, whatever the lengths of its values")
   // With the second setting, psqlODBC holds only a part of the result at a time.
   const std::string setting = GENERATE("", ";UseDeclareFetch=1;Fetch=50");
   odbc::connection c{db.address() + setting};
-  for (const std::size_t count : {700U, 1U, 15U, 16U, 143U, 144U, 700U}) {
+  for (const std::size_t count : {700U, 1U, 84U, 85U, 86U, 170U, 700U}) {
     std::size_t id = 0, wrong = 0;
     for (const odbc::row& row :
          c.query(t("SELECT id, words, data FROM @ WHERE id < ? ORDER BY id"), count)) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "../sql_error.hpp"
+#include "../sql_options.hpp"
 #include "text.hpp"
 
 namespace lendpool::odbc::detail {
@@ -60,10 +62,11 @@ inline constexpr dialect sqlite_dialect{
 };
 
 // Switching autocommit off would commit an open transaction. A lone ROLLBACK would put a warning
-// in the server's log whenever there is none.
+// in the server's log whenever there is none. The driver commits before a text that starts with
+// BEGIN, unless a comment hides that word.
 inline constexpr dialect postgresql_dialect{
-    .begin = "BEGIN",
-    .rollback = "BEGIN; ROLLBACK",
+    .begin = "/**/BEGIN",
+    .rollback = "/**/BEGIN; ROLLBACK",
     .release = "RELEASE SAVEPOINT $",
     .read_only = "SET default_transaction_read_only = on",
     .read_write = "SET default_transaction_read_only = off",
@@ -137,6 +140,16 @@ inline dialect dialect_of(product driver, std::string_view database_name) {
   if (name.starts_with("informix")) return {"SELECT 1 FROM systables WHERE tabid = 1"};
   if (name.starts_with("hdb")) return {"SELECT 1 FROM DUMMY"};
   return {};
+}
+
+inline std::string name_of(isolation level) {
+  switch (level) {
+    case isolation::read_uncommitted: return "read uncommitted";
+    case isolation::read_committed: return "read committed";
+    case isolation::repeatable_read: return "repeatable read";
+    case isolation::serializable: return "serializable";
+  }
+  throw sql_error("HY024", "there is no such isolation level");
 }
 
 /// A statement of a dialect, with `value` for its `$`.

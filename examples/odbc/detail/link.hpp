@@ -8,7 +8,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "../sql_error.hpp"
 #include "dialect.hpp"
@@ -50,6 +49,8 @@ class link {
     driver_ = product_named(info_text(SQL_DRIVER_NAME));
     sql_ = dialect_of(driver_, info_text(SQL_DBMS_NAME));
     if (driver_ == product::other) query_timeout_seconds_ = to.query_timeout_seconds;
+    splits_batches_ = driver_ == product::sqlite ||
+                      (driver_ == product::mariadb && has_option(address_, batches_option));
     constexpr SQLUINTEGER anywhere = SQL_GD_BOUND | SQL_GD_ANY_COLUMN | SQL_GD_ANY_ORDER;
     reads_bound_columns_ = (info<SQLUINTEGER>(SQL_GETDATA_EXTENSIONS) & anywhere) == anywhere;
   }
@@ -60,9 +61,7 @@ class link {
   /// Disconnects before anything else, since every other call may wait for a silent server.
   ~link() {
     if (!handle_ || SQL_SUCCEEDED(SQLDisconnect(handle()))) return;
-    // SQLite refuses while a statement is prepared or a transaction is open.
-    free_statements();
-    end_transaction(SQL_ROLLBACK);
+    end_transaction(SQL_ROLLBACK);  // SQLite refuses while a transaction is open.
     SQLDisconnect(handle());
   }
 
@@ -72,6 +71,8 @@ class link {
   const dialect& sql() const noexcept { return sql_; }
   /// Whether `SQLGetData` can read a value that was too long for its bound buffer.
   bool reads_bound_columns() const noexcept { return reads_bound_columns_; }
+  /// Whether the driver mishandles a text of several statements, so that the adapter splits it.
+  bool splits_batches() const noexcept { return splits_batches_; }
   health state() const noexcept { return health_; }
   bool broken() const noexcept { return health_ == health::broken; }
   void mark_broken() noexcept { health_ = health::broken; }
@@ -80,28 +81,23 @@ class link {
   }
 
   SQLHSTMT new_statement() {
-    statements_.reserve(statements_.size() + 1);
     SQLHSTMT made = SQL_NULL_HSTMT;
     check(SQLAllocHandle(SQL_HANDLE_STMT, handle(), &made), "making a statement");
-    statements_.push_back(made);
     if (query_timeout_seconds_ != 0 &&
         SQLSetStmtAttr(made, SQL_ATTR_QUERY_TIMEOUT, sql_value(query_timeout_seconds_), 0) !=
             SQL_SUCCESS) {
+      free_statement(made);
       throw sql_error("HYC00", "this driver does not take the query_timeout");
     }
     return made;
   }
 
-  /// Freeing may talk to the server, so a broken link leaves its statements to the disconnect.
+  /// Freeing may talk to a server, so a broken link leaves its statements to the disconnect.
   void free_statement(SQLHSTMT statement) noexcept {
-    if (broken()) return;
-    std::erase(statements_, statement);
-    close_and_free(statement);
-  }
-
-  void free_statements() noexcept {
-    for (const SQLHSTMT statement : statements_) close_and_free(statement);
-    statements_.clear();
+    if (broken() && driver_ != product::sqlite) return;
+    // psqlODBC leaks the description of a prepared statement that is freed without a close.
+    if (driver_ == product::postgresql) SQLFreeStmt(statement, SQL_CLOSE);
+    SQLFreeHandle(SQL_HANDLE_STMT, statement);
   }
 
   SQLRETURN end_transaction(SQLSMALLINT how) noexcept {
@@ -155,6 +151,20 @@ class link {
     set(SQL_ATTR_AUTOCOMMIT, on ? SQL_AUTOCOMMIT_ON : SQL_AUTOCOMMIT_OFF, "autocommit");
   }
 
+  /// Runs `work` with autocommit on. No transaction may be open.
+  template <class Work>
+  void autocommitted(Work work) {
+    const bool before = autocommit();
+    set_autocommit(true);
+    try {
+      work();
+    } catch (...) {
+      if (!broken()) set_autocommit(before);
+      throw;
+    }
+    set_autocommit(before);
+  }
+
   std::string catalog() const {
     std::array<char, 1024> name;
     name[0] = name[1] = '\0';
@@ -192,12 +202,6 @@ class link {
   struct free_handle {
     void operator()(SQLHDBC handle) const noexcept { SQLFreeHandle(SQL_HANDLE_DBC, handle); }
   };
-
-  // psqlODBC leaks the description of a prepared statement that is freed without a close.
-  void close_and_free(SQLHSTMT statement) noexcept {
-    if (driver_ == product::postgresql) SQLFreeStmt(statement, SQL_CLOSE);
-    SQLFreeHandle(SQL_HANDLE_STMT, statement);
-  }
 
   // The flag means something only when it is set. MariaDB's driver would ping, and may block.
   bool known_dead() const noexcept {
@@ -244,12 +248,10 @@ class link {
   std::unique_ptr<void, free_handle> handle_;
   product driver_;
   dialect sql_;
-  std::vector<SQLHSTMT> statements_;  // Those not yet freed.
   std::uint32_t query_timeout_seconds_ = 0;
   std::int64_t own_changes_ = 0;
   health health_ = health::sound;
-  bool connected_ = false;
-  bool reads_bound_columns_ = false;
+  bool connected_ = false, reads_bound_columns_ = false, splits_batches_ = false;
 };
 
 }  // namespace lendpool::odbc::detail

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "types.hpp"
+#include "configuration.hpp"
 
 namespace lendpool::odbc::detail::jdbc {
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "../sql/cursor.hpp"
+#include "../sql/driver_text.hpp"
 
 namespace lendpool::odbc::detail {
 
@@ -23,6 +24,25 @@ struct loan_usage {
   std::set<std::string> calls;
 
   bool is_plain() const noexcept { return !other_statements && !native; }
+
+  void note(const command& c, product driver) {
+    const auto is_variable = [](const std::string& t) { return t[0] == '@' && t[1] != '@'; };
+    calls.insert(c.calls.begin(), c.calls.end());
+    named_variables |= std::ranges::any_of(c.tokens, is_variable);
+    wrote |= c.kind == statement_kind::write;
+    other_statements |= c.kind == statement_kind::other || may_hide_a_statement(c, driver);
+  }
+
+  static bool may_hide_a_statement(const command& c, product driver) {
+    // Whether a backslash can hide the end of a string depends on the session's settings.
+    if (driver == product::postgresql) return holds(c.text, "\\") && holds(c.text, ";");
+    if (driver != product::other) return false;
+    // SQL Server needs no `;` between statements, so one can follow a query unannounced.
+    const auto count = [&](const char* word) { return std::ranges::count(c.tokens, word); };
+    return count("set") > count("update") || count("into") > count("insert") + count("merge") ||
+           c.has({"#", "exec", "execute", "declare", "use", "create", "setuser", "open"}) ||
+           (c.has({"begin"}) && c.kind != statement_kind::begin);
+  }
 };
 
 class cleaner {
@@ -34,25 +54,9 @@ class cleaner {
   virtual void clean(const loan_usage&) {}
 };
 
-/// Nothing is known of how to reset or inspect another database's session. It is kept only if the
-/// loan had no way to change it: plain statements alone, which called only harmless functions.
-class unknown_cleaner final : public cleaner {
- public:
-  bool can_clean(const loan_usage& used) override {
-    return used.is_plain() && !used.named_variables && used.calls.empty();
-  }
-
-  /// SQL Server needs no `;` between statements, so one can follow a query unannounced.
-  static bool may_hide_a_statement(const command& c) {
-    const auto count = [&](const char* word) { return std::ranges::count(c.tokens, word); };
-    return count("set") > count("update") || count("into") > count("insert") + count("merge") ||
-           c.has({"#", "exec", "execute", "declare", "use", "create", "setuser", "open"}) ||
-           (c.has({"begin"}) && c.kind != statement_kind::begin);
-  }
-};
-
 /// A statement of `init_sql` that sets up the session, and so has to run again after a reset.
 struct set_up_statement {
+  /// It ends with a line break, so that a comment cannot take in what follows.
   std::string text;
   /// It creates or fills a temporary object.
   bool temporary = false;
@@ -64,7 +68,7 @@ inline std::vector<set_up_statement> session_set_up(const std::vector<std::strin
   std::vector<set_up_statement> repeated;
   std::set<std::string, std::less<>> temporaries;
   for (const std::string& text : init_sql) {
-    for (const command& c : script{text, driver}.commands) {
+    for (const command& c : split_statements(text, driver)) {
       std::size_t target =
           c.find({"into", "update", "from", "table", "view", "sequence", "on"}) + 1;
       while (is_one_of(c.token(target), {"if", "not", "exists", "temp", "pg_temp", "."})) ++target;
@@ -73,14 +77,35 @@ inline std::vector<set_up_statement> session_set_up(const std::vector<std::strin
           c.starts({"create", "alter", "drop", "truncate", "grant", "revoke", "comment", "notify",
                     "analyze", "vacuum", "refresh", "reindex", "copy"})) {
         if (c.creates_temporary() || temporaries.contains(c.name(target))) {
-          repeated.push_back({c.text, true});
+          repeated.push_back({c.text + '\n', true});
         }
       } else if (c.kind == statement_kind::read || c.kind == statement_kind::other) {
-        repeated.push_back({c.text, false});
+        repeated.push_back({c.text + '\n', false});
       }
     }
   }
   return repeated;
 }
+
+/// Whether `init_sql` makes a temporary table, in which a borrower could leave rows.
+inline bool has_temporaries(const std::vector<std::string>& init_sql, product driver) {
+  return std::ranges::any_of(session_set_up(init_sql, driver), &set_up_statement::temporary);
+}
+
+/// Nothing is known of how to reset or inspect another database's session. It is kept only if the
+/// loan had no way to change it: plain statements alone, which called only harmless functions.
+class unknown_cleaner final : public cleaner {
+ public:
+  explicit unknown_cleaner(const std::vector<std::string>& init_sql)
+      : has_temporaries_(has_temporaries(init_sql, product::other)) {}
+
+  bool can_clean(const loan_usage& used) override {
+    return used.is_plain() && !used.named_variables && used.calls.empty() &&
+           !(has_temporaries_ && used.wrote);
+  }
+
+ private:
+  bool has_temporaries_;
+};
 
 }  // namespace lendpool::odbc::detail

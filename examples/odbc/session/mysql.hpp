@@ -1,7 +1,6 @@
 // The driver cannot reset a MariaDB or MySQL session, but the server can tell whether it changed.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -18,9 +17,8 @@ class mysql_cleaner final : public cleaner {
   mysql_cleaner(link& db, const std::vector<std::string>& init_sql, bool has_reset_sql)
       : link_(db),
         has_reset_sql_(has_reset_sql),
-        is_mariadb_(holds(db.info_text(SQL_DBMS_NAME), "MariaDB")) {
-    has_temporaries_ =
-        std::ranges::any_of(session_set_up(init_sql, db.driver()), &set_up_statement::temporary);
+        is_mariadb_(holds(db.info_text(SQL_DBMS_NAME), "MariaDB")),
+        has_temporaries_(has_temporaries(init_sql, db.driver())) {
     try {
       sees_variables_ = is_mariadb_ || query_text(db, "SELECT @@performance_schema + 0") == "1";
       remember();
@@ -94,23 +92,17 @@ class mysql_cleaner final : public cleaner {
     if (!used.is_plain() || used.named_variables) return true;
     std::string names;
     for (const std::string& name : used.calls) names += name + ',';
-    const value called = names;
-    if (!names.empty() && !query_table(link_,
-                                       "SELECT 1 FROM information_schema.routines "
-                                       "WHERE FIND_IN_SET(LOWER(routine_name), ?)",
-                                       {&called, 1})
-                               .empty()) {
-      return true;
-    }
-    return used.wrote && !query_table(link_,
-                                      "SELECT 1 FROM information_schema.triggers WHERE "
-                                      "LOWER(action_statement) REGEXP ':=|into[[:space:]]*@'")
-                              .empty();
+    const char* const routines =
+        "SELECT 1 FROM information_schema.routines WHERE FIND_IN_SET(LOWER(routine_name), ?)";
+    const char* const triggers =
+        "SELECT 1 FROM information_schema.triggers "
+        "WHERE LOWER(action_statement) REGEXP ':=|into[[:space:]]*@'";
+    return (!names.empty() && !query_table(link_, routines, {names}).empty()) ||
+           (used.wrote && !query_table(link_, triggers).empty());
   }
 
   link& link_;
-  bool has_reset_sql_, is_mariadb_;
-  bool has_temporaries_ = false;  // From init_sql. A borrower's rows in them would pass on.
+  bool has_reset_sql_, is_mariadb_, has_temporaries_;
   bool sees_variables_ = true, held_locks_ = false;
   text_table variables_;
   std::int64_t changes_ = 0;

@@ -28,22 +28,22 @@ class postgresql_cleaner final : public cleaner {
   /// calls a function from writing twice: the reset then fails, and the connection is closed.
   postgresql_cleaner(link& db, const std::string& settings,
                      const std::vector<std::string>& init_sql)
-      : link_(db), reset_(discard_session + settings, db.driver()) {
+      : link_(db), reset_(discard_session + settings) {
     std::string again;
     for (const auto& [text, temporary] :
          session_set_up(with_conn_settings(db, init_sql), db.driver())) {
       again += (temporary ? "BEGIN READ WRITE;" : "BEGIN READ ONLY;") + text + "; COMMIT;";
     }
-    if (!again.empty()) reset_ = {reset_.text + "; BEGIN; COMMIT;" + again + settings, db.driver()};
+    if (!again.empty()) reset_ += "; BEGIN; COMMIT;" + again + settings;
   }
 
   void clean(const loan_usage&) override {
-    autocommitted(link_, [&] { cursor{link_}.execute(reset_, {}); });
+    link_.autocommitted([&] { execute(link_, reset_); });
   }
 
  private:
   link& link_;
-  script reset_;
+  std::string reset_;
 };
 
 }  // namespace lendpool::odbc::detail

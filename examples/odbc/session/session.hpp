@@ -9,6 +9,7 @@
 #include "attributes.hpp"
 #include "mysql.hpp"
 #include "sqlite.hpp"
+#include "time_zone.hpp"
 #include "transaction_pooler.hpp"
 
 namespace lendpool::odbc::detail {
@@ -17,69 +18,62 @@ class session {
  public:
   /// A connection that is not `pooled` has no next borrower, and needs no cleaner.
   session(link& db, const sql_options& options, bool pooled)
-      : link_(db), options_(options), read_only_(options.read_only) {
+      : link_(db), options_(options), configured_(options) {
     require_promised_tls();
     require_utf8();
     if (!options.catalog.empty()) link_.set_catalog(options.catalog);
     if (db.driver() == product::postgresql &&
         (options.transaction_pooler ? *options.transaction_pooler
                                     : transaction_pooler::is_in_front_of(db))) {
-      pooler_.emplace(db, options);
-      restore_pooler_modes();
+      pooler_.emplace(db, options_);
     } else {
       set_up();
     }
+    if (db.driver() == product::postgresql) zone_.learn(db);
     if (options.require_writable) require_writable(true);
     if (pooled) remember();
     link_.set_autocommit(options.autocommit || pooler_);
   }
 
+  /// These include what the borrower has set.
   const sql_options& options() const noexcept { return options_; }
   loan_usage& usage() noexcept { return usage_; }
-  bool is_read_only() const noexcept { return read_only_; }
   transaction_pooler* pooler() noexcept { return pooler_ ? &*pooler_ : nullptr; }
+  time_zone& zone() noexcept { return zone_; }
 
-  /// Records a text that the borrower is about to run.
-  void note(const script& sql) {
-    usage_.calls.insert(sql.calls.begin(), sql.calls.end());
-    for (const command& c : sql.commands) {
-      if (pooler_) pooler_->check(c);
-      const auto is_variable = [](const std::string& t) { return t[0] == '@' && t[1] != '@'; };
-      usage_.named_variables |= std::ranges::any_of(c.tokens, is_variable);
-      usage_.wrote |= c.kind == statement_kind::write;
-      usage_.other_statements |=
-          c.kind == statement_kind::other ||
-          (link_.driver() == product::other && unknown_cleaner::may_hide_a_statement(c));
-    }
-    // Whether a backslash can hide the end of a string depends on the session's settings.
-    usage_.other_statements |=
-        link_.driver() == product::postgresql && holds(sql.text, "\\") && holds(sql.text, ";");
+  /// Records a statement that the borrower is about to run.
+  void note(const command& c) {
+    if (pooler_) pooler_->check(c);
+    usage_.note(c, link_.driver());
+    zone_.note(c);
   }
 
-  // No transaction may be open in the next three.
+  /// The text to run in place of a query, or empty text: see `time_zone`.
+  std::string with_time_casts(const command& query, values given) {
+    const bool one_session = !pooler_ || pooler_->in_transaction();
+    if (link_.driver() != product::postgresql || !one_session) return {};
+    return zone_.with_casts(link_, query, given);
+  }
+
+  // No transaction may be open in the next two.
 
   void set_read_only(bool on) {
-    if (pooler_) {
-      pooler_->read_only = on;
-    } else if (link_.sql().read_only.empty()) {
+    if (link_.sql().read_only.empty()) {
       link_.set(SQL_ATTR_ACCESS_MODE, on ? SQL_MODE_READ_ONLY : SQL_MODE_READ_WRITE, "read_only");
-    } else {
+    } else if (!pooler_) {
       change(on ? link_.sql().read_only : link_.sql().read_write);
     }
-    read_only_ = on;
+    options_.read_only = on;
   }
 
   void set_isolation(isolation level) {
-    if (pooler_) {
-      pooler_->isolation = name_of(level);
-    } else if (link_.sql().isolation.empty()) {
+    if (link_.sql().isolation.empty()) {
       set_isolation_attribute(level);
-    } else {
+    } else if (!pooler_) {
       change(with_value(link_.sql().isolation, name_of(level)));
     }
+    options_.isolation = level;
   }
-
-  void set_catalog(const std::string& name) { link_.set_catalog(name); }
 
   /// A round trip, which leaves no transaction open unless autocommit is off.
   void validate() {
@@ -102,21 +96,12 @@ class session {
     if (cleaner_) cleaner_->clean(usage_);
     link_.set_autocommit(options_.autocommit || pooler_);
     link_.require_not_known_dead();
+    if (!options_.keep_session) zone_.restore();
     usage_ = {};
     return true;
   }
 
  private:
-  static const char* name_of(isolation level) {
-    switch (level) {
-      case isolation::read_uncommitted: return "read uncommitted";
-      case isolation::read_committed: return "read committed";
-      case isolation::repeatable_read: return "repeatable read";
-      case isolation::serializable: return "serializable";
-    }
-    throw sql_error("HY024", "there is no such isolation level");
-  }
-
   std::unique_ptr<cleaner> make_cleaner() {
     const auto& init_sql = options_.init_sql;
     switch (link_.driver()) {
@@ -125,7 +110,7 @@ class session {
         return std::make_unique<postgresql_cleaner>(link_, settings_, init_sql);
       case product::mariadb:
         return std::make_unique<mysql_cleaner>(link_, init_sql, !options_.reset_sql.empty());
-      default: return std::make_unique<unknown_cleaner>();
+      default: return std::make_unique<unknown_cleaner>(init_sql);
     }
   }
 
@@ -133,8 +118,7 @@ class session {
     const bool postgresql = link_.driver() == product::postgresql;
     if (!options_.schema.empty()) {
       if (!postgresql) throw sql_error("HYC00", "schema is for PostgreSQL: use init_sql");
-      const value name = options_.schema;
-      execute(link_, "SELECT set_config('search_path', ?, false)", {&name, 1});
+      execute(link_, "SELECT set_config('search_path', ?, false)", {options_.schema});
     }
     if (options_.network_timeout != never && link_.driver() == product::other) {
       link_.set(SQL_ATTR_CONNECTION_TIMEOUT, whole_seconds(options_.network_timeout),
@@ -167,29 +151,22 @@ class session {
     if (usage_.native || link_.driver() == product::other) restore_attributes(link_, attributes_);
     if (link_.driver() != product::sqlite) link_.set_catalog(catalog_);
     if (!settings_.empty()) change(settings_);
-    if (pooler_) restore_pooler_modes();
-    read_only_ = options_.read_only;
-  }
-
-  void restore_pooler_modes() {
-    pooler_->read_only = options_.read_only;
-    pooler_->isolation = options_.isolation ? name_of(*options_.isolation) : "";
+    options_ = configured_;
   }
 
   void change(std::string_view sql) {
     // MariaDB's settings begin no transaction, and each change of autocommit is a round trip.
     const auto run = [&] { execute(link_, sql); };
-    link_.driver() == product::mariadb ? run() : autocommitted(link_, run);
+    link_.driver() == product::mariadb ? run() : link_.autocommitted(run);
     link_.count_own_change();
   }
 
   void run_committed(const std::vector<std::string>& statements) {
-    autocommitted(link_, [&] {
+    link_.autocommitted([&] {
       bool open = false;
       for (const std::string& text : statements) {
-        const script sql{text, link_.driver()};
-        cursor{link_}.execute(sql, {});
-        for (const command& c : sql.commands) {
+        for (const command& c : statements_of(link_, text, link_.splits_batches())) {
+          execute(link_, driver_text(c, link_.driver()));
           open = !c.ends_transaction() && (open || c.kind == statement_kind::begin);
         }
       }
@@ -237,11 +214,12 @@ class session {
   }
 
   link& link_;
-  const sql_options options_;
-  bool read_only_;
+  sql_options options_;
+  const sql_options configured_;
   std::optional<transaction_pooler> pooler_;
   std::unique_ptr<cleaner> cleaner_;
   loan_usage usage_;
+  time_zone zone_;
   // What a new session has, for `undo_settings`.
   std::string catalog_, settings_;
   attributes attributes_;

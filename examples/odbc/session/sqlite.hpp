@@ -32,7 +32,7 @@ class sqlite_cleaner final : public cleaner {
 
   void clean(const loan_usage& used) override {
     if (used.is_plain() && !used.wrote) return;
-    autocommitted(link_, [&] {
+    link_.autocommitted([&] {
       if (!used.is_plain() || !set_up_.empty()) undo_changes();
       if (value_of("query_only") == "1") return;
       // Only another insert sets last_insert_rowid() back. This table is always there, and making
@@ -59,11 +59,11 @@ class sqlite_cleaner final : public cleaner {
     }
     const text_table now = attached();
     for (const auto& database : now) {
-      if (std::ranges::count(attached_, database) == 0) run_with("DETACH ?", {database[0]});
+      if (std::ranges::count(attached_, database) == 0) execute(link_, "DETACH ?", {database[0]});
     }
     for (const auto& database : attached_) {
       if (std::ranges::count(now, database) == 0)
-        run_with("ATTACH ? AS ?", {database[1], database[0]});
+        execute(link_, "ATTACH ? AS ?", {database[1], database[0]});
     }
     for (const auto& [name, before] : pragmas_) {
       if (name == "query_only") {
@@ -81,8 +81,6 @@ class sqlite_cleaner final : public cleaner {
   const std::string& value_of(std::string_view pragma) const {
     return std::ranges::find(pragmas_, pragma, &setting::first)->second;
   }
-
-  void run_with(const char* sql, const std::vector<value>& given) { execute(link_, sql, given); }
 
   text_table attached() {
     return query_table(link_, "SELECT name, file FROM pragma_database_list WHERE seq > 1");

@@ -10,7 +10,7 @@
 namespace lendpool::odbc::detail {
 
 /// A reset on return could reach another server session than the one that was changed. So here a
-/// session lasts for one transaction: the set-up is sent with its BEGIN, and the reset with its
+/// session lasts for one transaction: the settings are sent with its BEGIN, and the reset with its
 /// COMMIT or ROLLBACK. A pooler never divides one message between two sessions.
 class transaction_pooler {
  public:
@@ -21,25 +21,10 @@ class transaction_pooler {
                       "WHERE name = 'application_name'") == "1";
   }
 
-  transaction_pooler(link& db, const sql_options& options)
-      : read_only(options.read_only),
-        link_(db),
-        manual_(!options.autocommit),
-        keeps_session_(options.keep_session) {
+  transaction_pooler(link& db, const sql_options& options) : link_(db), options_(options) {
+    if (!options.schema.empty()) refuse("schema");
     if (!options.reset_sql.empty()) refuse("reset_sql");
-    if (!options.schema.empty()) set_up_ += set_search_path(options.schema);
-    for (const std::string& text : with_conn_settings(db, options.init_sql)) {
-      for (const command& c : script{text, db.driver()}.commands) {
-        if (!c.starts({"set"}) || c.has({"characteristics", "default_transaction_read_only",
-                                         "default_transaction_isolation"})) {
-          refuse("init_sql, other than a SET that can follow BEGIN,");
-        }
-        set_up_ += c.text + ';';
-      }
-    }
-    if (const std::uint32_t limit = whole_milliseconds(options.query_timeout); limit != 0) {
-      set_up_ += "SET LOCAL statement_timeout = " + std::to_string(limit);
-    }
+    if (!with_conn_settings(db, options.init_sql).empty()) refuse("init_sql or ConnSettings");
     // The pooler carries these from session to session, and would carry their reset too.
     reset_ = discard_session +
              query_text(db,
@@ -47,11 +32,7 @@ class transaction_pooler {
                         "setting), ', ') FROM pg_settings WHERE setting <> reset_val AND name IN "
                         "('application_name', 'client_encoding', 'DateStyle', 'TimeZone')");
     // The driver has set this on connecting.
-    execute(db, keeps_session_ ? "RESET extra_float_digits" : reset_);
-    if (!options.init_sql.empty() || !options.schema.empty()) {
-      begin("BEGIN");
-      roll_back();
-    }
+    execute(db, options.keep_session ? "RESET extra_float_digits" : reset_);
   }
 
   /// Refuses a statement whose purpose is to outlast its transaction.
@@ -68,73 +49,55 @@ class transaction_pooler {
     }
   }
 
-  /// Whether any set-up or reset is needed at all.
-  bool wraps() const { return !keeps_session_ || has_set_up(); }
-
-  /// A few statements cannot run in a transaction, and leave nothing behind.
-  bool needs_transaction(const script& sql) const {
-    const bool maintenance =
-        sql.is_one(statement_kind::other) &&
-        (sql.commands[0].starts({"vacuum"}) || sql.commands[0].has({"concurrently"}));
-    return manual_ || has_set_up() || (wraps() && !maintenance);
-  }
-
   bool in_transaction() const noexcept { return open_; }
 
   /// Does nothing inside a transaction.
   void begin(const std::string& statement) {
-    if (open_) return;
-    std::string sql = statement + ';';
-    if (!isolation.empty() && !holds(lower(statement), "isolation")) {
-      sql += "SET TRANSACTION ISOLATION LEVEL " + isolation + ';';
-    }
-    if (read_only) sql += "SET TRANSACTION READ ONLY;";
-    open_ = true;
-    execute(link_, sql + set_up_);
+    if (std::exchange(open_, true)) return;
+    // The dialect explains the comment. The statement may have chosen its own isolation level.
+    execute(link_, "/**/" + statement + "\n;" + settings(!holds(lower(statement), "isolation")));
+  }
+
+  /// A few statements cannot run in a transaction, and leave nothing behind.
+  bool needs_transaction(const command& c) const {
+    const bool maintenance =
+        c.kind == statement_kind::other && (c.starts({"vacuum"}) || c.has({"concurrently"}));
+    return !options_.autocommit || !settings(true).empty() ||
+           !(options_.keep_session || maintenance);
   }
 
   /// A failed COMMIT would skip the reset, so deferred constraints are checked before it.
-  void commit(const std::string& statement = "COMMIT") {
-    const bool prepares = lower(statement).starts_with("prepare");
-    end("SET CONSTRAINTS ALL IMMEDIATE;" + (prepares ? statement : "COMMIT"));
-  }
+  void commit(const std::string& statement) { end("SET CONSTRAINTS ALL IMMEDIATE;" + statement); }
   void roll_back() { end("ROLLBACK"); }
-
-  /// The modes of the next transaction. An empty level is the server's.
-  bool read_only;
-  std::string isolation;
 
  private:
   [[noreturn]] static void refuse(const std::string& what) {
-    throw sql_error("HYC00", what +
-                                 " is refused behind a transaction pooler, where a session lasts "
-                                 "for one transaction: use its form for one transaction, or set "
-                                 "transaction_pooler to false if the pooler is in session mode");
+    throw sql_error(
+        "HYC00",
+        what +
+            " is refused behind a transaction pooler, where a session lasts "
+            "for one transaction: use its form for one transaction, put it on the role, or set "
+            "transaction_pooler to false if the pooler is in session mode");
   }
 
-  // A SELECT of set_config would keep the borrower from choosing an isolation level.
-  static std::string set_search_path(const std::string& schemas) {
-    std::string names;
-    tokenizer source{schemas, product::postgresql, false};
-    for (std::string token; !(token = source.next()).empty();) {
-      const bool quoted = token.starts_with('"') && schemas[source.end() - 1] == '"';
-      if (!quoted && token != "," && !is_word_character(token[0]))
-        refuse("a schema without quotes");
-      names += schemas.substr(source.start(), source.end() - source.start()) + ' ';
+  std::string settings(bool with_isolation) const {
+    std::string sql = options_.read_only ? "SET TRANSACTION READ ONLY;" : "";
+    if (options_.isolation && with_isolation) {
+      sql += "SET TRANSACTION ISOLATION LEVEL " + name_of(*options_.isolation) + ';';
     }
-    return "SET LOCAL search_path = " + names + ';';
+    const std::uint32_t limit = whole_milliseconds(options_.query_timeout);
+    return limit == 0 ? sql : sql + "SET LOCAL statement_timeout = " + std::to_string(limit);
   }
-
-  bool has_set_up() const { return read_only || !isolation.empty() || !set_up_.empty(); }
 
   void end(const std::string& statement) {
-    if (open_) execute(link_, wraps() ? statement + ';' + reset_ : statement);
+    if (open_) execute(link_, options_.keep_session ? statement : statement + "\n;" + reset_);
     open_ = false;
   }
 
   link& link_;
-  bool manual_, keeps_session_, open_ = false;
-  std::string set_up_, reset_;
+  const sql_options& options_;  // The session's, with the borrower's changes.
+  std::string reset_;
+  bool open_ = false;
 };
 
 }  // namespace lendpool::odbc::detail

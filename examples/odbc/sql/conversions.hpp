@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "fetcher.hpp"
 #include "parameter.hpp"
+#include "result.hpp"
 
 namespace lendpool::odbc::detail {
 
@@ -23,14 +23,13 @@ concept optional_value =
     std::same_as<T, std::optional<typename T::value_type>> && plain_value<typename T::value_type>;
 
 // The value may be anything, so no error quotes it.
-[[noreturn]] inline void refuse_value(const cell& c, const char* state, const char* problem) {
+[[noreturn]] inline void refuse_value(const column& c, const char* state, const char* problem) {
   throw sql_error(state, "column \"" + c.name + "\" " + problem);
 }
 
 // A float or a double cannot hold every long integer.
 template <std::floating_point Real>
-void require_exact_integer(const cell& c, Real number) {
-  const std::string_view text = c.value;
+void require_exact_integer(const column& c, std::string_view text, Real number) {
   if (text.size() <= std::numeric_limits<Real>::digits10 || c.is_floating) return;
   if (!is_number(text.substr(text.starts_with('-') ? 1 : 0))) return;
   std::array<char, 320> digits;
@@ -42,8 +41,7 @@ void require_exact_integer(const cell& c, Real number) {
 }
 
 template <class Number>
-Number to_number(const cell& c) {
-  const std::string_view text = c.value;
+Number to_number(const column& c, std::string_view text) {
   if (c.quirk == column_quirk::bits) {
     // A BIT column gives bytes, but an expression on it may give digits under the same type.
     if (text.size() == 1 && (text[0] & ~1) == 0) return text[0] == 0 ? Number{0} : Number{1};
@@ -53,7 +51,7 @@ Number to_number(const cell& c) {
   Number number{};
   const auto [stop, error] = std::from_chars(text.data(), end, number);
   if (error == std::errc{} && stop == end) {
-    if constexpr (std::floating_point<Number>) require_exact_integer(c, number);
+    if constexpr (std::floating_point<Number>) require_exact_integer(c, text, number);
     return number;
   }
   if (error == std::errc::result_out_of_range) refuse_value(c, "22003", "does not fit this type");
@@ -66,17 +64,16 @@ Number to_number(const cell& c) {
   refuse_value(c, "22018", "does not hold a number of this type");
 }
 
-inline bool to_bool(const cell& c) {
+inline bool to_bool(const column& c, std::string_view text) {
   using namespace std::string_view_literals;
-  if (c.quirk == column_quirk::bits) return to_number<int>(c) == 1;
+  if (c.quirk == column_quirk::bits) return to_number<int>(c, text) == 1;
   // The last of each is a binary value of one byte, such as a BINARY(1).
-  if (is_one_of(c.value, {"1", "t", "true", "\1"})) return true;
-  if (is_one_of(c.value, {"0", "f", "false", "\0"sv})) return false;
+  if (is_one_of(text, {"1", "t", "true", "\1"})) return true;
+  if (is_one_of(text, {"0", "f", "false", "\0"sv})) return false;
   refuse_value(c, "22018", "does not hold a bool");
 }
 
-inline bytes to_bytes(const cell& c) {
-  const std::string_view text = c.value;
+inline bytes to_bytes(const column& c, std::string_view text) {
   if (c.quirk == column_quirk::spelt_blobs && text.starts_with("X'") && text.ends_with('\'')) {
     bytes decoded;
     for (std::size_t at = 2; hex_byte(text.substr(at)) >= 0; at += 2) {
@@ -89,16 +86,15 @@ inline bytes to_bytes(const cell& c) {
 }
 
 template <plain_value T>
-T convert(const cell& c) {
-  if (c.damaged) refuse_value(c, "22007", "holds a value that the driver changes: cast it to text");
+T convert(const column& c, std::string_view text) {
   if constexpr (std::same_as<T, bool>) {
-    return to_bool(c);
+    return to_bool(c, text);
   } else if constexpr (std::same_as<T, bytes>) {
-    return to_bytes(c);
+    return to_bytes(c, text);
   } else if constexpr (std::is_arithmetic_v<T>) {
-    return to_number<T>(c);
+    return to_number<T>(c, text);
   } else {
-    return T{c.value};
+    return T{text};
   }
 }
 

@@ -1,25 +1,17 @@
-// Runs the borrower's SQL.
+// Runs the borrower's SQL, one statement at a time.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <optional>
-#include <string_view>
+#include <mutex>
+#include <string>
 #include <utility>
 
-#include "loan.hpp"
 #include "rows.hpp"
-#include "time_zone.hpp"
 #include "transactions.hpp"
 
 namespace lendpool::odbc::detail {
-
-/// A statement to run many times in one loan.
-struct prepared {
-  script sql;
-  std::shared_ptr<cursor> handle{};
-  std::uint64_t schema_version = 0;
-};
 
 class executor {
  public:
@@ -27,119 +19,133 @@ class executor {
       : link_(db), session_(state), transactions_(open) {}
 
   const std::shared_ptr<loan>& current_loan() {
-    session_.usage().any = true;
     if (!loan_) loan_ = std::make_shared<loan>();
     return loan_;
   }
 
-  /// Cuts off the loan's results, statements and guards.
+  /// Cuts off the loan's results, statements and guards. It makes no call to the driver.
   void end_loan() noexcept {
-    loan::end(loan_);
-    if (session_.usage().native) zone_.doubt();
-    zone_.end_loan();
+    if (const std::shared_ptr<loan> ending = std::move(loan_)) {
+      const std::lock_guard lock{ending->mutex};
+      ending->over = true;
+    }
   }
 
-  /// Has each prepared statement prepared again, since its names may now mean other things.
-  void outdate_prepared() noexcept { ++schema_version_; }
+  /// A prepared statement keeps the types and the columns that it first had. So after anything
+  /// that may have changed them, each is prepared again when it is next run.
+  void forget_prepared() noexcept { prepared_.clear(); }
 
-  /// `kept` is the prepared form of `sql`, if it has one.
-  std::int64_t execute(const script& sql, values given, prepared* kept = nullptr) {
-    std::int64_t changed = 0;
-    run(sql, [&] {
-      const std::shared_ptr<cursor> handle = reuse(kept, given);
-      changed = handle ? handle->execute(sql, given) : cursor{link_}.execute(sql, given);
-    });
-    if (link_.driver() != product::sqlite) return changed;
-    // SQLite's driver repeats the last count after DDL, and takes any WITH for a query.
-    if (!sql.has(statement_kind::write)) return 0;
-    if (!sql.commands[0].starts({"with"})) return changed;
-    return std::stoll(query_text(link_, "SELECT changes()"));
+  /// `sql` is a text, or a `script` from `prepare`.
+  template <class Sql, class... Values>
+  std::int64_t execute(const Sql& sql, const Values&... given) {
+    return transactions_.watch([&] { return run(sql, to_values(given...), false).changed; });
   }
 
-  /// The result has no columns if the statement has no rows to give.
-  rows query(const script& sql, values given, prepared* kept = nullptr) {
-    std::shared_ptr<cursor> result;
-    run(sql, [&] {
-      const bool postgresql = link_.driver() == product::postgresql;
-      std::optional<script> cast;
-      if (session_.usage().native) zone_.doubt();
-      const bool one_session = !session_.pooler() || session_.pooler()->in_transaction();
-      if (postgresql && one_session) cast = zone_.with_casts(link_, sql, given);
-      // SQLite notices another connection's change of a table only when it reads, and by then its
-      // driver has fixed the columns that a * stands for.
-      if (link_.driver() == product::sqlite && selects_all_columns(sql)) {
-        detail::execute(link_, "SELECT 1 FROM sqlite_master LIMIT 0");
-      }
-      if (!cast) result = reuse(kept, given);
-      if (!result) result = new_cursor();
-      result->query(cast ? *cast : sql, given);
-      if (postgresql) zone_.label(link_, sql, result->cells());
-      result->buffer_unless_streaming();
-    });
-    return {current_loan(), std::move(result), transactions_};
+  template <class Sql, class... Values>
+  rows query(const Sql& sql, const Values&... given) {
+    result found = transactions_.watch([&] { return run(sql, to_values(given...), true); });
+    if (!found.columns.empty()) return {current_loan(), std::move(found)};
+    throw sql_error("07005", "the statement ran, but has no result: use execute for it");
   }
 
   /// Has the driver check the statement now, where it can.
-  std::shared_ptr<prepared> prepare(std::string_view sql) {
-    link_.require_unbroken();
-    auto kept = std::make_shared<prepared>(prepared{script{sql, link_.driver()}});
-    reuse(kept.get(), {});
-    return kept;
-  }
-
- private:
-  template <class Send>
-  void run(const script& sql, Send send) {
-    session_.note(sql);
-    zone_.note(sql);
-    if (sql.has(statement_kind::other)) outdate_prepared();
-    transactions_.run(sql, send);
-  }
-
-  static bool selects_all_columns(const script& sql) {
-    return std::ranges::any_of(sql.commands, [](const command& c) {
-      return c.has_pair({"select", "distinct", "all", ",", "."}, {"*"});
+  script prepare(std::string_view text) {
+    return transactions_.watch([&] {
+      link_.require_unbroken();
+      script sql = parse(text);
+      if (sql.size() == 1) prepared(sql[0], {});
+      return sql;
     });
   }
 
-  bool survives_transactions() const {
-    return link_.info<SQLUSMALLINT>(SQL_CURSOR_COMMIT_BEHAVIOR) != SQL_CB_DELETE &&
-           link_.info<SQLUSMALLINT>(SQL_CURSOR_ROLLBACK_BEHAVIOR) != SQL_CB_DELETE;
+ private:
+  // Behind a pooler, each statement has to be checked by itself.
+  script parse(std::string_view text) const {
+    return statements_of(link_, text, link_.splits_batches() || session_.pooler());
   }
 
-  // The handle may outlive the loan, and must then leave the connection alone.
-  std::shared_ptr<cursor> new_cursor() {
-    return {new cursor{link_}, [owner = current_loan()](cursor* c) {
-              owner->use_if_running([&] { delete std::exchange(c, nullptr); });
-              if (c != nullptr) c->forget_handle();
-              delete c;
-            }};
+  result run(std::string_view text, values given, bool is_query) {
+    return run(parse(text), given, is_query, false);
   }
 
-  // The prepared handle, unless the statement has to be sent as text this time. A prepared
-  // statement keeps the types and the columns that it first had, so it is prepared again after
-  // anything that may have changed them.
-  std::shared_ptr<cursor> reuse(prepared* kept, values given) {
-    if (kept == nullptr || session_.pooler() || kept->handle.use_count() > 1) return {};
-    if (!kept->handle || kept->schema_version != schema_version_ || !kept->handle->suits(given)) {
-      kept->handle.reset();
-      const script& sql = kept->sql;
-      const bool plain = sql.is_one(statement_kind::read) || sql.is_one(statement_kind::write);
-      if (!plain || selects_all_columns(sql) || !survives_transactions()) return {};
-      std::shared_ptr<cursor> made = new_cursor();
-      made->prepare(sql);
-      kept->handle = std::move(made);
-      kept->schema_version = schema_version_;
+  // Gives the first result that has columns, and the sum of the counts.
+  result run(const script& sql, values given, bool is_query, bool keep = true) {
+    std::size_t markers = 0;
+    for (const command& c : sql) {
+      session_.note(c);
+      markers += c.markers;
     }
-    return kept->handle;
+    // For a lone statement, the driver has the last word on what is a marker.
+    const bool alone = sql.size() == 1 && !sql[0].begins_or_ends();
+    if (!alone) cursor::require_values(markers, given);
+    result all;
+    transactions_.run(sql, [&](const command& c) {
+      const values own = alone ? given : given.first(c.markers);
+      given = given.subspan(own.size());
+      result next = send(c, own, is_query, keep);
+      const std::int64_t changed = all.changed + next.changed;
+      if (all.columns.empty()) all = std::move(next);
+      all.changed = changed;
+    });
+    return all;
   }
+
+  result send(const command& c, values given, bool is_query, bool keep) {
+    const bool sqlite = link_.driver() == product::sqlite;
+    if (c.kind == statement_kind::other) forget_prepared();
+    // SQLite notices another connection's change of a table only when it reads, and by then its
+    // driver has fixed the columns that a * stands for.
+    if (sqlite && is_query && selects_all_columns(c)) {
+      detail::execute(link_, "SELECT 1 FROM sqlite_master LIMIT 0");
+    }
+    const std::string cast = is_query ? session_.with_time_casts(c, given) : "";
+    if (!cast.empty()) return cursor{link_, cast}.run(given);
+    result found = open(c, given, keep)->run(given, [&] {
+      return is_query && session_.zone().is_utc(link_, c);
+    });
+    // SQLite's driver repeats the last count after DDL, and takes any WITH for a query.
+    if (sqlite && c.kind != statement_kind::write) {
+      found.changed = 0;
+    } else if (sqlite && c.starts({"with"})) {
+      found.changed = std::stoll(query_text(link_, "SELECT changes()"));
+    }
+    return found;
+  }
+
+  std::shared_ptr<cursor> open(const command& c, values given, bool keep) {
+    if (auto kept = keep ? prepared(c, given) : nullptr) return kept;
+    // Only a prepare has the driver count the markers. It is avoided where it costs round trips,
+    // and leaves a statement on the server, unless the values seem not to match.
+    const bool local = link_.driver() == product::sqlite || link_.driver() == product::other;
+    auto made = std::make_shared<cursor>(link_, driver_text(c, link_.driver()));
+    if (given.size() != c.markers || (local && holds(c.text, "?"))) made->prepare();
+    return made;
+  }
+
+  // Null if the statement has to be sent as text each time.
+  std::shared_ptr<cursor> prepared(const command& c, values given) {
+    const auto found = prepared_.find(c.text);
+    if (found != prepared_.end() && found->second->suits(given)) return found->second;
+    const bool survives = link_.info<SQLUSMALLINT>(SQL_CURSOR_COMMIT_BEHAVIOR) != SQL_CB_DELETE &&
+                          link_.info<SQLUSMALLINT>(SQL_CURSOR_ROLLBACK_BEHAVIOR) != SQL_CB_DELETE;
+    if (!survives || !c.is_plain() || selects_all_columns(c) || session_.pooler()) return nullptr;
+    if (prepared_.size() == most_prepared) forget_prepared();
+    auto made = std::make_shared<cursor>(link_, driver_text(c, link_.driver()));
+    made->prepare();
+    return prepared_[c.text] = made;
+  }
+
+  static bool selects_all_columns(const command& c) {
+    return c.has_pair({"select", "distinct", "all", ",", "."}, {"*"});
+  }
+
+  static constexpr std::size_t most_prepared = 128;
 
   link& link_;
   session& session_;
   transactions& transactions_;
   std::shared_ptr<loan> loan_;
-  time_zone zone_;
-  std::uint64_t schema_version_ = 0;  // Counts the statements that may have changed a table.
+  std::map<std::string, std::shared_ptr<cursor>> prepared_;  // For this loan, by their text.
 };
 
 }  // namespace lendpool::odbc::detail

@@ -2,161 +2,130 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
+#include <string>
 #include <utility>
 #include <vector>
 
-#include "../detail/link.hpp"
-#include "cell.hpp"
+#include "result.hpp"
 
 namespace lendpool::odbc::detail {
 
+/// The driver keeps pointers into this, so it must live as long as the handle.
 class fetcher {
  public:
   fetcher(link& owner, SQLHSTMT handle) : link_(owner), handle_(handle) {}
 
-  /// Describes the result that has just been made. It has no cells if it is only a count.
-  void open(std::vector<cell>& cells) {
-    SQLSMALLINT count = 0;
-    check(SQLNumResultCols(handle_, &count), "describing the result");
-    if (fetches_ > 0) SQLFreeStmt(handle_, SQL_UNBIND);
-    cells.clear();
-    for (SQLSMALLINT column = 1; column <= count; ++column) {
-      cells.push_back(describe_column(link_, handle_, static_cast<SQLUSMALLINT>(column)));
-    }
-    fetches_ = row_ = rows_ = 0;
-    needs_binding_ = true;
-  }
-
-  bool next(std::vector<cell>& cells) {
-    if (++row_ >= rows_ && !fetch(cells)) return false;
-    const bool bound = link_.reads_bound_columns();
-    SQLUSMALLINT column = 0;
-    for (cell& c : cells) {
-      ++column;
-      const SQLLEN length = bound ? c.lengths[row_] : SQL_NO_TOTAL;
-      if (length >= 0 && static_cast<std::size_t>(length) + c.terminator() <= c.width) {
-        c.value = {&c.block[row_ * c.width], static_cast<std::size_t>(length)};
-      } else if (length == SQL_NULL_DATA) {
-        c.value = {};
-      } else {
-        read_whole(column, c, length);
-      }
-      if (c.quirk != column_quirk::none && !c.is_null()) {
-        mend(c, [&] { return read_as_double(column); });
+  /// Reads all rows of the current result, whose columns `into` already has.
+  void read(result& into) {
+    if (link_.reads_bound_columns()) bind(into.columns);
+    while (fetch()) {
+      for (row_ = 0; row_ < rows_; ++row_) {
+        if (into.pages.empty() || into.pages.back().size() > page_size) {
+          const std::size_t room = into.pages.empty() ? width : page_size + 4 * width;
+          into.pages.emplace_back().reserve(room);
+        }
+        for (std::size_t i = 0; i < into.columns.size(); ++i) {
+          append_value(into.pages.back(), into.columns[i], i);
+        }
       }
     }
-    return true;
+    SQLFreeStmt(handle_, SQL_UNBIND);
   }
 
  private:
-  // SQLite's driver clears the whole width for each row.
-  static constexpr std::size_t widest = 16384;
-  static constexpr std::size_t most_rows = 128, largest_block = 262144;
-  static constexpr std::size_t single_fetches = 16;
+  static constexpr std::size_t width = 256;  // The bytes that are bound for each value.
+  static constexpr std::size_t page_size = 32768;
 
-  void check(SQLRETURN code, const char* doing) { link_.check(code, doing, handle_); }
+  void check(SQLRETURN code) { link_.check(code, "fetch", handle_); }
 
-  bool fetch(std::vector<cell>& cells) {
-    if (++fetches_ == single_fetches) needs_binding_ = true;
-    if (needs_binding_ && link_.reads_bound_columns()) bind(cells);
-    row_ = 0;
-    rows_ = 1;
-    const c_locale_scope numbers{link_.driver() != product::other};
+  void bind(const std::vector<column>& columns) {
+    // psqlODBC sends blocks of rows, since each of its fetches is costly and it can read a long
+    // value from within a block. ODBC does not promise that.
+    if (link_.driver() == product::postgresql) {
+      status_.resize(std::max<std::size_t>(256 / columns.size(), 1));
+      check(SQLSetStmtAttr(handle_, SQL_ATTR_ROW_STATUS_PTR, status_.data(), 0));
+      check(SQLSetStmtAttr(handle_, SQL_ATTR_ROWS_FETCHED_PTR, &rows_, 0));
+      check(SQLSetStmtAttr(handle_, SQL_ATTR_ROW_ARRAY_SIZE, sql_value(status_.size()), 0));
+    }
+    block_rows_ = std::max<std::size_t>(status_.size(), 1);
+    lengths_.resize(columns.size() * block_rows_);
+    block_.resize(lengths_.size() * width);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      check(SQLBindCol(handle_, static_cast<SQLUSMALLINT>(i + 1), columns[i].c_type,
+                       &block_[i * block_rows_ * width], width, &lengths_[i * block_rows_]));
+    }
+  }
+
+  bool fetch() {
     const SQLRETURN code = SQLFetch(handle_);
     if (code == SQL_NO_DATA) return false;
     // In a block, the failure of one row is only a warning.
-    const bool row_failed = code == SQL_SUCCESS_WITH_INFO && block_rows_ > 1 &&
-                            std::count(status_.begin(), status_.end(), SQL_ROW_ERROR) > 0;
-    check(row_failed ? SQLRETURN{SQL_ERROR} : code, "fetch");
+    const bool row_failed =
+        code == SQL_SUCCESS_WITH_INFO && std::ranges::count(status_, SQL_ROW_ERROR) > 0;
+    check(row_failed ? SQLRETURN{SQL_ERROR} : code);
     return true;
   }
 
-  // A long result comes in blocks from psqlODBC, for which each fetch is costly, and which can
-  // read a long value from within a block. ODBC does not promise that.
-  std::size_t rows_to_fetch(const std::vector<cell>& cells) const {
-    if (fetches_ < single_fetches || link_.driver() != product::postgresql) return 1;
-    std::size_t row_size = 1;
-    for (const cell& c : cells) row_size += c.wanted_width;
-    return std::clamp<std::size_t>(largest_block / row_size, 1, most_rows);
-  }
-
-  void bind(std::vector<cell>& cells) {
-    if (const std::size_t rows = rows_to_fetch(cells); rows != block_rows_) {
-      status_.assign(rows, SQL_ROW_SUCCESS);
-      check(SQLSetStmtAttr(handle_, SQL_ATTR_ROW_STATUS_PTR, status_.data(), 0), "fetch");
-      check(SQLSetStmtAttr(handle_, SQL_ATTR_ROWS_FETCHED_PTR, &rows_, 0), "fetch");
-      check(SQLSetStmtAttr(handle_, SQL_ATTR_ROW_ARRAY_SIZE, sql_value(rows), 0), "fetch");
-      block_rows_ = rows;
+  void append_value(std::string& page, const column& c, std::size_t i) {
+    const std::size_t slot = i * block_rows_ + row_;
+    SQLLEN length = lengths_.empty() ? SQL_NO_TOTAL : lengths_[slot];
+    const std::size_t start = page.append(sizeof length, 0).size();
+    if (length >= 0 && std::cmp_less(length, width)) {
+      page.append(&block_[slot * width], static_cast<std::size_t>(length));
+    } else if (length != SQL_NULL_DATA) {
+      length = append_in_parts(page, go_to(i), c.c_type, length);
     }
-    SQLUSMALLINT column = 0;
-    for (cell& c : cells) {
-      c.width = c.wanted_width;
-      c.block.resize(c.width * block_rows_);
-      c.lengths.resize(block_rows_);
-      check(SQLBindCol(handle_, ++column, c.c_type, c.block.data(), static_cast<SQLLEN>(c.width),
-                       c.lengths.data()),
-            "binding a column");
-    }
-    needs_binding_ = false;
-  }
-
-  void read_part(SQLUSMALLINT column, SQLSMALLINT type, void* to, std::size_t size, SQLLEN& left) {
-    const c_locale_scope numbers{link_.driver() != product::other};
-    check(SQLGetData(handle_, column, type, to, static_cast<SQLLEN>(size), &left),
-          "reading a column");
-  }
-
-  void go_to_row_in_block() {
-    if (block_rows_ == 1) return;
-    check(SQLSetPos(handle_, row_ + 1, SQL_POSITION, SQL_LOCK_NO_CHANGE), "reading a column");
-  }
-
-  double read_as_double(SQLUSMALLINT column) {
-    double number = 0;
-    SQLLEN length = 0;
-    go_to_row_in_block();
-    read_part(column, SQL_C_DOUBLE, &number, sizeof number, length);
-    return number;
-  }
-
-  // Reads a value from its start, in as many parts as it takes. `left` may be SQL_NO_TOTAL.
-  void read_whole(SQLUSMALLINT column, cell& c, SQLLEN left) {
-    go_to_row_in_block();
-    for (std::size_t have = 0;;) {
-      std::size_t room = left < 0 ? have + 256 : static_cast<std::size_t>(left) + 4;
-      if (c.whole.size() < have + room + 1) c.whole.resize(have + room + 1);
-      char* const part = &c.whole[have];
-      // No old NUL may be left in the last four bytes, where the terminator is looked for below.
-      std::fill_n(part + room - 3, 4, '.');
-      read_part(column, c.c_type, part, room + c.terminator(), left);
-      if (left == SQL_NULL_DATA) {
-        c.value = {};
-        return;
+    const auto as_double = [&] {
+      double number = 0;
+      check(SQLGetData(handle_, go_to(i), SQL_C_DOUBLE, &number, sizeof number, nullptr));
+      return number;
+    };
+    if (length != SQL_NULL_DATA) {
+      if (mend(page, start, c.quirk, as_double)) {
+        length = static_cast<SQLLEN>(page.size() - start);
+      } else {
+        length = result::damaged;
+        page.resize(start);
       }
-      if (left >= 0 && std::cmp_less_equal(left, room)) {
-        c.value = {c.whole.data(), have + static_cast<std::size_t>(left)};
-        break;
+    }
+    std::memcpy(&page[start - sizeof length], &length, sizeof length);
+  }
+
+  // Points `SQLGetData` at the current row of the block, and returns ODBC's number of a column.
+  SQLUSMALLINT go_to(std::size_t i) {
+    if (block_rows_ > 1) check(SQLSetPos(handle_, row_ + 1, SQL_POSITION, SQL_LOCK_NO_CHANGE));
+    return static_cast<SQLUSMALLINT>(i + 1);
+  }
+
+  // `left` is the value's length, or SQL_NO_TOTAL. Returns SQL_NULL_DATA if the value is NULL.
+  SQLLEN append_in_parts(std::string& data, SQLUSMALLINT number, SQLSMALLINT type, SQLLEN left) {
+    const bool terminated = type == SQL_C_CHAR;
+    for (const std::size_t start = data.size();;) {
+      const std::size_t end = data.size();
+      std::size_t room = left < 0 ? end - start + width : static_cast<std::size_t>(left) + 4;
+      data.append(room + 1, '.');
+      const auto size = static_cast<SQLLEN>(terminated ? room + 1 : room);
+      check(SQLGetData(handle_, number, type, &data[end], size, &left));
+      if (left == SQL_NULL_DATA || (left >= 0 && std::cmp_less_equal(left, room))) {
+        data.resize(end + static_cast<std::size_t>(std::max<SQLLEN>(left, 0)));
+        return left;
       }
       // A driver that cuts text between characters puts the terminator up to three bytes early.
-      const std::size_t shortest = room - 3;
-      while (c.terminator() != 0 && part[room] != '\0' && room > shortest) --room;
-      have += room;
+      for (int early = 0; terminated && early < 3 && data[end + room] != '\0'; ++early) --room;
+      data.resize(end + room);
       if (left >= 0) left -= static_cast<SQLLEN>(room);
-    }
-    // The next rows are likely to be as long.
-    if (const std::size_t size = c.value.size(); size >= c.wanted_width && size < widest) {
-      c.wanted_width = size + size / 4;
-      needs_binding_ = true;
     }
   }
 
   link& link_;
   SQLHSTMT handle_;
+  // For each column, `block_rows_` values and their lengths.
+  std::vector<char> block_;
+  std::vector<SQLLEN> lengths_;
   std::vector<SQLUSMALLINT> status_;
-  std::size_t block_rows_ = 1;  // What the driver has been asked to fetch at once.
-  std::size_t fetches_ = 0;
-  SQLULEN row_ = 0, rows_ = 0;  // Our place in the block, and its length.
-  bool needs_binding_ = true;
+  std::size_t block_rows_ = 1;
+  SQLULEN row_ = 0, rows_ = 1;  // The current row of the block, and how many were fetched.
 };
 
 }  // namespace lendpool::odbc::detail

@@ -23,6 +23,8 @@ using bytes = std::vector<std::byte>;
 
 namespace detail {
 
+class cursor;
+
 template <class T, class... Types>
 concept one_of = (std::same_as<T, Types> || ...);
 
@@ -30,79 +32,9 @@ concept one_of = (std::same_as<T, Types> || ...);
 template <class T>
 concept integer = std::integral<T> && !one_of<T, bool, char, wchar_t, char8_t, char16_t, char32_t>;
 
-/// A value as ODBC takes it. It only refers to text and bytes, for the length of one call.
-struct value {
-  value(std::nullopt_t) {}
-  value(std::nullptr_t) {}
-
-  template <std::same_as<bool> Bool>
-  value(Bool flag) : c_type(SQL_C_BIT), sql_type(SQL_BIT), length(1) {
-    number.bit = flag ? 1 : 0;
-  }
-
-  // Some databases find no function for a BIGINT where it wants an INTEGER.
-  template <integer Integer>
-  value(Integer whole)
-      : c_type(SQL_C_SBIGINT),
-        sql_type(sizeof whole < 4 || std::same_as<Integer, std::int32_t> ? SQL_INTEGER
-                                                                         : SQL_BIGINT),
-        length(sizeof(std::int64_t)) {
-    if (!std::in_range<std::int64_t>(whole)) {
-      throw sql_error("22003", "an unsigned parameter does not fit a signed 64-bit integer");
-    }
-    number.whole = static_cast<std::int64_t>(+whole);
-  }
-
-  template <one_of<float, double> Real>
-  value(Real real) : c_type(SQL_C_DOUBLE), sql_type(SQL_DOUBLE), length(sizeof(double)) {
-    number.real = real;
-  }
-
-  value(std::string_view text) { refer_to(text.data(), text.size()); }
-  value(const std::string& text) : value(std::string_view{text}) {}
-  value(const char* text) {
-    if (text != nullptr) *this = std::string_view{text};
-  }
-
-  template <class Bytes>
-  requires std::convertible_to<const Bytes&, std::span<const std::byte>> ||
-      std::convertible_to<const Bytes&, std::span<const unsigned char>>
-      value(const Bytes& octets) : c_type(SQL_C_BINARY), sql_type(SQL_VARBINARY) {
-    refer_to(std::data(octets), std::size(octets));
-  }
-
-  /// An empty optional is a NULL of its type.
-  template <class T>
-  requires std::constructible_from<value, const T&> value(const std::optional<T>& maybe)
-      : value(maybe ? value(*maybe) : value(T{})) {
-    if (!maybe) length = SQL_NULL_DATA;
-  }
-
-  /// Drivers take a null pointer for NULL, even with a length of 0.
-  void refer_to(const void* start, std::size_t size) {
-    if (size > INT32_MAX) throw sql_error("22001", "a parameter is longer than 2 GiB");
-    data = size == 0 ? "" : static_cast<const char*>(start);
-    length = static_cast<SQLLEN>(size);
-  }
-
-  /// The text or the bytes. It is empty for a number and for NULL.
-  std::string_view contents() const {
-    if (data == nullptr || length < 0) return {};
-    return {data, static_cast<std::size_t>(length)};
-  }
-
-  SQLSMALLINT c_type = SQL_C_CHAR;
-  SQLSMALLINT sql_type = SQL_VARCHAR;
-  SQLLEN length = SQL_NULL_DATA;
-  const char* data = nullptr;  // Null: the value is in `number`.
-  union {
-    std::int64_t whole;
-    double real;
-    unsigned char bit;
-  } number{};
-};
-
-using values = std::span<const value>;
+template <class T>
+concept octets = std::convertible_to<const T&, std::span<const std::byte>> ||
+    std::convertible_to<const T&, std::span<const unsigned char>>;
 
 }  // namespace detail
 
@@ -110,21 +42,48 @@ using values = std::span<const value>;
 /// optional of those. It owns its text and bytes.
 class parameter {
  public:
-  template <class T>
-  requires(!std::same_as<T, parameter> && std::constructible_from<detail::value, const T&>)
-      parameter(const T& value)
-      : value_(value), contents_(value_.contents()) {}
-  parameter(std::string&& text) : value_(text), contents_(std::move(text)) {}
+  parameter(std::nullopt_t) : null_(true) {}
+  parameter(std::nullptr_t) : null_(true) {}
+  parameter(std::string text) : contents_(std::move(text)) {}
+  parameter(std::string_view text) : contents_(text) {}
+  parameter(const char* text) : null_(text == nullptr), contents_(null_ ? "" : text) {}
 
-  explicit operator detail::value() const {
-    detail::value view = value_;
-    if (view.data != nullptr && view.length >= 0) view.refer_to(contents_.data(), contents_.size());
-    return view;
+  template <detail::octets Bytes>
+  parameter(const Bytes& data) : c_type_(SQL_C_BINARY), sql_type_(SQL_VARBINARY) {
+    contents_.append(reinterpret_cast<const char*>(std::data(data)), std::size(data));
+  }
+
+  template <std::same_as<bool> Bool>
+  parameter(Bool flag) : c_type_(SQL_C_BIT), sql_type_(SQL_BIT), contents_(1, flag ? 1 : 0) {}
+
+  template <detail::one_of<float, double> Real>
+  parameter(Real real) : c_type_(SQL_C_DOUBLE), sql_type_(SQL_DOUBLE), real_(real) {}
+
+  template <detail::integer Integer>
+  parameter(Integer whole) : c_type_(SQL_C_SBIGINT), whole_(static_cast<std::int64_t>(+whole)) {
+    // Some databases find no function for a BIGINT where it wants an INTEGER.
+    sql_type_ = sizeof whole < 4 || std::same_as<Integer, std::int32_t> ? SQL_INTEGER : SQL_BIGINT;
+    if (!std::in_range<std::int64_t>(whole)) {
+      throw sql_error("22003", "an unsigned parameter does not fit a signed 64-bit integer");
+    }
+  }
+
+  /// An empty optional is a NULL of its type.
+  template <class T>
+  requires std::constructible_from<parameter, const T&> parameter(const std::optional<T>& maybe)
+      : parameter(maybe ? parameter(*maybe) : parameter(T{})) {
+    null_ = null_ || !maybe;
   }
 
  private:
-  detail::value value_;
+  friend class detail::cursor;
+
+  SQLSMALLINT c_type_ = SQL_C_CHAR, sql_type_ = SQL_VARCHAR;
+  bool null_ = false;
+  // `c_type_` says which of these holds the value.
   std::string contents_;
+  std::int64_t whole_ = 0;
+  double real_ = 0;
 };
 
 /// Values for the markers of a statement: one argument each, or all in a `std::vector<parameter>`.
@@ -135,13 +94,13 @@ concept parameter_list = (std::constructible_from<parameter, const Values&> && .
 
 namespace detail {
 
+using values = std::span<const parameter>;
+
 template <class... Values>
 auto to_values(const Values&... each) {
-  return std::array<value, sizeof...(Values)>{value(each)...};
+  return std::array<parameter, sizeof...(Values)>{parameter(each)...};
 }
-inline std::vector<value> to_values(const std::vector<parameter>& all) {
-  return {all.begin(), all.end()};
-}
+inline values to_values(const std::vector<parameter>& all) { return all; }
 
 }  // namespace detail
 }  // namespace lendpool::odbc

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,9 +19,12 @@ enum class statement_kind { read, write, begin, commit, rollback, savepoint, oth
 
 /// One statement of a text.
 struct command {
-  std::string text;
-  std::vector<std::string> tokens;
+  std::string text{};
+  std::vector<std::string> tokens{};
   statement_kind kind = statement_kind::other;
+  std::size_t markers = 0;
+  /// The functions that it calls, apart from the harmless ones.
+  std::vector<std::string> calls{};
 
   /// Empty beyond either end.
   std::string_view token(std::size_t i) const {
@@ -48,7 +50,8 @@ struct command {
   bool ends_transaction() const {
     return kind == statement_kind::commit || kind == statement_kind::rollback;
   }
-  bool chains() const { return has_pair({"and"}, {"chain"}); }
+  bool begins_or_ends() const { return kind == statement_kind::begin || ends_transaction(); }
+  bool is_plain() const { return kind == statement_kind::read || kind == statement_kind::write; }
   bool creates_temporary() const {
     return has_pair({"create", "replace", "local", "global", "into"}, {"temp", "temporary"}) ||
            (starts({"create"}) && has_pair({"temp", "pg_temp"}, {"."}));
@@ -94,100 +97,64 @@ inline bool is_harmless_call(std::string_view word) {
   return holds(all, ' ' + std::string(word) + ' ');
 }
 
-/// A SQL text, split into its statements.
-class script {
- public:
-  script(std::string_view sql, product driver) : script(sql, driver, driver == product::mariadb) {}
-
-  script(std::string_view sql, product driver, bool backslashes) : text(sql) {
-    if (trim(sql).empty()) throw sql_error("42000", "the SQL text is empty");
-    if (holds_nul(sql)) throw sql_error("42000", "the SQL text holds a NUL character");
-    split(tokenizer{sql, driver, backslashes}, driver);
-    for (command& c : commands) {
-      c.kind = kind_of(c, driver);
-      find_calls(c);
-    }
+inline std::vector<std::string> calls_of(const command& c) {
+  std::vector<std::string> calls;
+  for (std::size_t i = 0; i + 1 < c.tokens.size(); ++i) {
+    if (c.tokens[i + 1] != "(" || c.name(i).empty() || !is_word_character(c.name(i)[0])) continue;
+    std::size_t first = i;  // Of a qualified name.
+    while (c.token(first - 1) == ".") first -= 2;
+    const bool is_table = is_one_of(c.token(first - 1), {"into", "with", "recursive", "as"});
+    if (!is_table && (first != i || !is_harmless_call(c.token(i)))) calls.emplace_back(c.name(i));
   }
+  return calls;
+}
 
-  bool has(statement_kind kind) const {
-    return std::ranges::any_of(commands, [&](const command& c) { return c.kind == kind; });
-  }
-  bool is_one(statement_kind kind) const { return commands.size() == 1 && has(kind); }
+/// Whether a `;` after these tokens is inside the body of a routine, a trigger or a block.
+inline bool is_inside_body(const command& c, product driver) {
+  const std::size_t size = c.tokens.size();
+  const bool ended = c.token(size - 1) == "end" && is_one_of(c.token(size - 2), {";", "atomic"});
+  if (driver == product::sqlite) return !ended && c.starts({"create"}) && c.has({"trigger"});
+  if (driver == product::postgresql) return !ended && c.has_pair({"begin"}, {"atomic"});
+  // Other databases let bodies nest, so the rest of the text counts as part of the statement.
+  return (c.starts({"create", "alter"}) &&
+          c.has({"trigger", "procedure", "function", "event", "package"})) ||
+         c.starts({"declare", "if", "case", "loop", "while", "for", "repeat"}) ||
+         c.token(1) == ":" || (c.starts({"begin"}) && kind_of(c, driver) != statement_kind::begin);
+}
 
-  std::string text;
-  std::vector<command> commands;
-  std::size_t markers = 0;
-  /// The functions that it calls, apart from the harmless ones.
-  std::set<std::string> calls;
+using script = std::vector<command>;
 
- private:
-  void split(tokenizer source, product driver) {
-    command current;
-    std::size_t start = 0, end = 0, brackets = 0;
-    const auto finish = [&] {
-      if (current.tokens.empty()) return;
-      current.text = text.substr(start, end - start);
-      commands.push_back(std::move(current));
+/// `backslashes`: a backslash escapes the next character of any string, as it does on MariaDB.
+inline script split_statements(std::string sql, product driver, bool backslashes = false) {
+  if (trim(sql).empty()) throw sql_error("42000", "the SQL text is empty");
+  if (holds_nul(sql)) throw sql_error("42000", "the SQL text holds a NUL character");
+  tokenizer source{sql, driver, backslashes || driver == product::mariadb};
+  script all;
+  command current;
+  std::size_t start = 0, brackets = 0;
+  for (std::string token; start < sql.size();) {
+    token = source.next();
+    if (token == "--") {
+      // SQLite's driver does not know comments, and reads these characters in one as syntax.
+      for (std::size_t i = source.start(); driver == product::sqlite && i < source.end(); ++i) {
+        if (holds("'\";?{", {&sql[i], 1})) sql[i] = ' ';
+      }
+    } else if (token.empty() ||
+               (token == ";" && brackets == 0 && !is_inside_body(current, driver))) {
+      current.text = trim(std::string_view{sql}.substr(start, source.start() - start));
+      current.kind = kind_of(current, driver);
+      current.calls = calls_of(current);
+      if (!current.tokens.empty()) all.push_back(std::move(current));
       current = {};
-    };
-    bool in_body = false;
-    for (std::string token; !(token = source.next()).empty();) {
-      if (token == "--") {
-        if (driver == product::sqlite) blank_out_syntax(source.start(), source.end());
-        continue;
-      }
-      if (token == ";" && brackets == 0) {
-        in_body = in_body ? !ends_body(current, driver) : has_open_body(current, driver);
-        if (!in_body) {
-          finish();
-          continue;
-        }
-      }
-      if (token == "?") ++markers;
+      start = source.end();
+    } else {
+      if (token == "?") ++current.markers;
       if (token == "(") ++brackets;
       if (token == ")" && brackets > 0) --brackets;
-      if (current.tokens.empty()) start = source.start();
-      end = source.end();
       current.tokens.push_back(std::move(token));
     }
-    finish();
   }
-
-  // Whether the first `;` of this statement is inside the body of a routine, trigger or block.
-  static bool has_open_body(const command& c, product driver) {
-    if (driver == product::sqlite) return c.starts({"create"}) && c.has({"trigger"});
-    if (driver == product::postgresql) {
-      return c.has_pair({"begin"}, {"atomic"}) && !c.has_pair({"atomic"}, {"end"});
-    }
-    return (c.starts({"create", "alter"}) &&
-            c.has({"trigger", "procedure", "function", "event", "package"})) ||
-           c.starts({"declare", "if", "case", "loop", "while", "for", "repeat"}) ||
-           c.token(1) == ":" ||
-           (c.starts({"begin"}) && kind_of(c, driver) != statement_kind::begin);
-  }
-
-  // Where bodies nest, the rest of the text counts as part of the statement.
-  static bool ends_body(const command& c, product driver) {
-    return (driver == product::sqlite || driver == product::postgresql) &&
-           c.tokens.back() == "end" && c.token(c.tokens.size() - 2) == ";";
-  }
-
-  // SQLite's driver does not know comments, and reads these characters in one as syntax.
-  void blank_out_syntax(std::size_t start, std::size_t end) {
-    for (std::size_t i = start; i < end; ++i) {
-      if (holds("'\";?{", {&text[i], 1})) text[i] = ' ';
-    }
-  }
-
-  void find_calls(const command& c) {
-    for (std::size_t i = 0; i + 1 < c.tokens.size(); ++i) {
-      if (c.tokens[i + 1] != "(" || c.name(i).empty() || !is_word_character(c.name(i)[0])) continue;
-      std::size_t first = i;  // Of a qualified name.
-      while (c.token(first - 1) == ".") first -= 2;
-      const bool is_table = is_one_of(c.token(first - 1), {"into", "with", "recursive", "as"});
-      if (!is_table && (first != i || !is_harmless_call(c.token(i)))) calls.emplace(c.name(i));
-    }
-  }
-};
+  return all;
+}
 
 }  // namespace lendpool::odbc::detail

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "../session/session.hpp"
-#include "cursor.hpp"
 
 namespace lendpool::odbc::detail {
 
@@ -18,21 +17,26 @@ class server_transaction {
     return session_.pooler() ? !session_.options().autocommit : !held_ && !link_.autocommit();
   }
 
-  /// Whether a pooler makes it necessary to run this text inside a transaction.
-  bool needs_wrapping(const script& sql) const {
-    return session_.pooler() && session_.pooler()->needs_transaction(sql);
-  }
-
   /// Joins a transaction that is already open, or fails. It never commits one.
   void begin() {
     if (session_.pooler()) return session_.pooler()->begin("BEGIN");
     if (!link_.autocommit()) return;
     if (link_.sql().begin.empty()) return hold();
-    execute(link_, session_.is_read_only() ? "BEGIN" : link_.sql().begin);
+    const bool takes_no_lock = link_.driver() == product::sqlite && session_.options().read_only;
+    execute(link_, takes_no_lock ? "BEGIN" : link_.sql().begin);
   }
 
-  /// If this throws, `roll_back` must follow.
-  void commit() {
+  /// The same with the borrower's own BEGIN, which may have options.
+  void begin(const command& c) {
+    transaction_pooler* const pooler = session_.pooler();
+    if (pooler != nullptr && !pooler->in_transaction()) return pooler->begin(c.text);
+    execute(link_, driver_text(c, link_.driver()));
+    // With autocommit on, the statements after an implicit commit would each commit as well.
+    if (link_.driver() == product::mariadb) hold();
+  }
+
+  /// `statement` may also be a PREPARE TRANSACTION. If this throws, `roll_back` must follow.
+  void commit(const std::string& statement) {
     // Once psqlODBC knows that the connection is dead, it reports success and commits nothing.
     link_.require_not_known_dead();
     if (std::exchange(marked_, false)) {
@@ -41,23 +45,21 @@ class server_transaction {
       // Unlike COMMIT, this fails if the transaction has been aborted or has ended.
       if (!session_.pooler() || session_.pooler()->in_transaction()) set_savepoint(marker);
     }
-    if (session_.pooler()) return session_.pooler()->commit();
-    if (link_.autocommit()) return execute(link_, "COMMIT");
-    link_.check(link_.end_transaction(SQL_COMMIT), "commit");
-    release_hold();
+    if (session_.pooler()) return session_.pooler()->commit(statement);
+    if (link_.autocommit() || statement != "COMMIT") return execute(link_, statement);
+    end(SQL_COMMIT, "commit");
   }
 
   /// Ends the transaction, however it began.
   void roll_back() {
     marked_ = false;
     if (session_.pooler()) return session_.pooler()->roll_back();
-    link_.check(link_.end_transaction(SQL_ROLLBACK), "rollback");
-    release_hold();
+    end(SQL_ROLLBACK, "rollback");
     // psqlODBC has seen every BEGIN that the adapter has seen.
     const bool postgresql = link_.driver() == product::postgresql;
     if (link_.sql().rollback.empty() || (postgresql && session_.usage().is_plain())) return;
     try {
-      autocommitted(link_, [&] { execute(link_, link_.sql().rollback); });
+      link_.autocommitted([&] { execute(link_, link_.sql().rollback); });
     } catch (const sql_error&) {
       // PostgreSQL refuses the BEGIN in an aborted transaction. Some other databases call a
       // rollback without a transaction an error.
@@ -99,38 +101,6 @@ class server_transaction {
     }
   }
 
-  /// Behind a pooler, each BEGIN and each end needs statements of the adapter's next to it.
-  template <class Send>
-  void run_through_pooler(const script& sql, Send send) {
-    transaction_pooler& pooler = *session_.pooler();
-    if (sql.is_one(statement_kind::savepoint)) {
-      if (is_manual()) begin();
-      return send();
-    }
-    if (sql.markers > 0) throw sql_error("HYC00", "behind a pooler, send BEGIN and COMMIT alone");
-    for (const command& c : sql.commands) {
-      if (c.kind == statement_kind::begin) {
-        pooler.begin(c.text);
-      } else if (c.ends_transaction()) {
-        c.kind == statement_kind::commit ? pooler.commit(c.text) : pooler.roll_back();
-        if (c.chains()) begin();
-      } else {
-        const bool alone = !pooler.in_transaction() && !is_manual();
-        begin();
-        execute(link_, c.text);
-        if (alone) pooler.commit();
-      }
-    }
-  }
-
-  /// The borrower's text has run. It leaves a transaction `open`, and may have `ended` one.
-  void follow_text(bool open, bool ended) {
-    // With autocommit on, the statements after an implicit commit would each commit as well.
-    if (link_.driver() == product::mariadb) open ? hold() : ended ? release_hold() : void();
-    // SQLite's driver begins no new transaction until it has ended the last one itself.
-    if (link_.driver() == product::sqlite && ended && !open && is_manual()) roll_back();
-  }
-
  private:
   static constexpr const char* marker = "lendpool_native";
 
@@ -140,7 +110,8 @@ class server_transaction {
     held_ = true;
   }
 
-  void release_hold() {
+  void end(SQLSMALLINT how, const char* doing) {
+    link_.check(link_.end_transaction(how), doing);
     if (std::exchange(held_, false)) link_.set_autocommit(true);
   }
 

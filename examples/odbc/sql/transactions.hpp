@@ -35,6 +35,7 @@ class transactions {
   /// Runs one of the borrower's calls, and counts its failure against the transaction.
   template <class Call>
   auto watch(Call call) -> decltype(call()) {
+    session_.usage().any = true;
     const std::uint64_t ended_before = ended_;
     try {
       return call();
@@ -44,33 +45,22 @@ class transactions {
     }
   }
 
-  /// Has `send` run one of the borrower's texts, within `watch`.
+  /// Runs one of the borrower's texts, within `watch`. `send` gets each of its statements, apart
+  /// from those that begin or end a transaction.
   template <class Send>
   void run(const script& sql, Send send) {
-    using enum statement_kind;
-    require_reachable();
-    if (sql.has(begin) || sql.has(commit) || sql.has(rollback) || sql.has(savepoint)) {
-      return run_control(sql, send);
+    try {
+      for (const command& c : sql) {
+        require_reachable();
+        c.begins_or_ends() ? begin_or_end(c) : run_statement(c, sql.size() > 1, send);
+      }
+      if (opener_ == opener::adapter) commit();
+    } catch (...) {
+      // Otherwise the transaction is spoilt, and waits for the borrower's rollback.
+      const bool ends_here = sql.size() > 1 && sql.back().ends_transaction() && guards_.empty();
+      if (opener_ == opener::adapter || ends_here) roll_back_quietly();
+      throw;
     }
-    require_unspoilt();
-    if (server_.needs_wrapping(sql) && !is_open()) {
-      ending_on_failure([&] {
-        server_.begin();
-        send();
-        server_.commit();
-      });
-      return;
-    }
-    if (server_.needs_wrapping(sql)) server_.begin();
-    const bool open = is_open(), has_changes = changed_ || guards_.size() > 1;
-    if (open) refuse_implicit_commit(sql, has_changes);
-    worked_ = worked_ || open;
-    // A procedure can end the transaction that it runs in. A savepoint does not survive that.
-    const bool checked = has_changes && link_.driver() == product::mariadb && sql.has(other);
-    if (checked) server_.set_savepoint("lendpool_call");
-    send();
-    if (checked) server_.require_savepoint("lendpool_call");
-    changed_ = changed_ || (open && may_change(sql));
   }
 
   /// Other ODBC code is about to get the connection.
@@ -85,7 +75,8 @@ class transactions {
 
   /// Whether a transaction may hold work that no SQL text has begun.
   bool may_hold_work() const {
-    return !guards_.empty() || (!by_text_ && (worked_ || session_.usage().native) && is_open());
+    const bool used = worked_ || session_.usage().native;
+    return !guards_.empty() || (opener_ != opener::text && used && is_open());
   }
 
   id begin() {
@@ -112,14 +103,17 @@ class transactions {
     guards_.pop_back();
   }
 
-  void commit() {
+  void commit(const std::string& statement = "COMMIT") {
     require_reachable();
     if (guards_.size() > 1) throw sql_error("25000", "an inner transaction is still open");
     if (!is_open()) throw sql_error("25000", "there is no transaction to commit: autocommit is on");
-    ending_on_failure([&] {
+    try {
       if (spoilt_) throw sql_error("40000", "nothing was committed, because a statement failed");
-      server_.commit();
-    });
+      server_.commit(statement);
+    } catch (...) {
+      roll_back_quietly();
+      throw;
+    }
     forget();
   }
 
@@ -158,30 +152,21 @@ class transactions {
   /// Rolls back, unless the loan is known to have left no transaction.
   void end_loan() {
     const bool known = link_.driver() != product::other && session_.usage().is_plain();
-    if (!known || worked_ || by_text_ || spoilt_ || !guards_.empty()) roll_back();
+    if (!known || worked_ || spoilt_ || is_explicit()) roll_back();
     marked_down_ = {};
   }
 
  private:
   static std::string savepoint_of(id guard) { return "lendpool_" + std::to_string(guard); }
   bool has_guard(id guard) const { return std::ranges::find(guards_, guard) != guards_.end(); }
-  bool is_open() const { return !guards_.empty() || by_text_ || server_.is_manual(); }
+  bool is_explicit() const { return !guards_.empty() || opener_ != opener::none; }
+  bool is_open() const { return is_explicit() || server_.is_manual(); }
 
   void forget() noexcept {
     ++ended_;
     guards_.clear();
-    sqlite_savepoint_.clear();
-    by_text_ = spoilt_ = worked_ = changed_ = false;
-  }
-
-  template <class Work>
-  void ending_on_failure(Work work) {
-    try {
-      work();
-    } catch (...) {
-      roll_back_quietly();
-      throw;
-    }
+    opener_ = opener::none;
+    spoilt_ = worked_ = changed_ = false;
   }
 
   void require_unspoilt() const {
@@ -189,80 +174,60 @@ class transactions {
     throw sql_error("25000", "a statement of this transaction failed: end its guard, or roll back");
   }
 
-  bool commits_implicitly(const command& c) const {
-    return link_.sql().commits_ddl && !c.has_pair({"create", "replace", "drop"}, {"temporary"}) &&
-           c.starts({"create", "alter", "drop", "rename", "truncate", "grant", "revoke", "comment",
-                     "analyze", "optimize", "repair", "check", "flush", "lock"}) &&
-           (link_.driver() == product::mariadb || !(c.starts({"lock"}) || c.token(1) == "session"));
-  }
-
-  bool may_change(const script& sql) const {
-    return std::ranges::any_of(sql.commands, [&](const command& c) {
-      return c.kind != statement_kind::read && !c.starts({"set", "use"}) && !commits_implicitly(c);
-    });
-  }
-
-  // A rollback could no longer undo the earlier changes.
-  void refuse_implicit_commit(const script& sql, bool has_changes) const {
-    for (const command& c : sql.commands) {
-      const bool sets_autocommit = c.starts({"set"}) && c.has({"autocommit", "@@autocommit"});
-      if (has_changes ? commits_implicitly(c) || sets_autocommit
-                      : sets_autocommit && (by_text_ || !guards_.empty())) {
-        throw sql_error("25001", "this statement would commit the open transaction: end it first");
+  void begin_or_end(const command& c) {
+    if (!guards_.empty()) {
+      throw sql_error("25001", "a guard holds this transaction: end it with the guard");
+    }
+    if (c.kind == statement_kind::begin) {
+      // As on PostgreSQL itself, a BEGIN takes over the transaction of its batch.
+      if (opener_ == opener::text || (changed_ && opener_ == opener::none)) {
+        throw sql_error("25001", "a transaction is already open");
       }
-      has_changes = has_changes || c.kind == statement_kind::write;
+      require_unspoilt();
+      server_.begin(c);
+      opener_ = opener::text;
+    } else if (!is_one_of(c.token(1), {"", "work", "transaction", "tran"}) ||
+               c.has({"chain", "release"})) {
+      throw sql_error("HYC00", "a COMMIT or ROLLBACK cannot have options, such as AND CHAIN");
+    } else if (c.kind == statement_kind::rollback) {
+      roll_back();
+    } else if (is_open()) {
+      commit(c.starts({"prepare"}) ? c.text : "COMMIT");
+    } else {
+      // A procedure or other ODBC code may have begun a transaction.
+      execute(link_, driver_text(c, link_.driver()));
     }
   }
 
-  // Follows BEGIN, COMMIT, ROLLBACK and savepoints in the borrower's text.
   template <class Send>
-  void run_control(const script& sql, Send send) {
-    const command& first = sql.commands.front();
-    const bool was_open = is_open(), alone = sql.commands.size() == 1;
-    bool open = by_text_, ends = false;
-    for (const command& c : sql.commands) {
-      const bool begins = c.kind == statement_kind::begin;
-      if (begins ? open || (changed_ && !ends) || !guards_.empty()
-                 : c.ends_transaction() && !guards_.empty()) {
-        throw sql_error("25001", begins ? "a transaction is already open"
-                                        : "a guard holds this transaction: end it with the guard");
-      }
-      open = stays_open(c, open);
-      ends = ends || c.ends_transaction();
+  void run_statement(const command& c, bool in_batch, Send send) {
+    // A rollback to a savepoint is the one statement that a spoilt transaction takes.
+    if (!c.starts({"rollback"})) require_unspoilt();
+    if (c.kind == statement_kind::savepoint && !is_open()) {
+      throw sql_error("25000", "a savepoint needs a transaction: begin one first");
     }
-    if (alone && first.ends_transaction() && first.tokens.size() <= 2 &&
-        is_one_of(first.token(1), {"", "work", "transaction", "tran"})) {
-      if (first.kind == statement_kind::rollback) return roll_back();
-      if (was_open) return commit();
-    }
-    if (spoilt_ && first.kind == statement_kind::commit) return commit();
-    if (!first.starts({"rollback", "abort"})) require_unspoilt();
-    if (was_open && !ends) refuse_implicit_commit(sql, changed_);
+    // PostgreSQL runs a batch as one transaction, and a pooler needs one around the set-up.
+    const transaction_pooler* const pooler = session_.pooler();
+    const bool wraps = (in_batch && link_.driver() == product::postgresql && !is_open()) ||
+                       (pooler != nullptr && pooler->needs_transaction(c));
+    if (wraps && !is_open()) opener_ = opener::adapter;
+    if (wraps) server_.begin();
 
-    // After a failure in the middle of a batch, nobody knows whether its BEGIN has run.
-    by_text_ = by_text_ || (open && !alone);
-    const auto send_all = [&] {
-      session_.pooler() ? server_.run_through_pooler(sql, send) : send();
-    };
-    ends && !open ? ending_on_failure(send_all) : send_all();
-    if (ends || (by_text_ && !open)) forget();
-    by_text_ = open;
-    spoilt_ = false;
+    const bool has_changes = changed_ || guards_.size() > 1, ddl = commits_implicitly(link_, c);
+    const bool sets_autocommit = c.starts({"set"}) && c.has({"autocommit", "@@autocommit"});
+    if ((ddl && has_changes) || (sets_autocommit && (has_changes || is_explicit()))) {
+      throw sql_error("25001", "this statement would commit the open transaction: end it first");
+    }
+    // A procedure can end the transaction that it runs in. A savepoint does not survive that.
+    const bool checked =
+        has_changes && link_.driver() == product::mariadb && c.kind == statement_kind::other;
     worked_ = is_open();
-    changed_ = worked_ && (changed_ || !alone);
-    server_.follow_text(open, ends);
-  }
-
-  // Whether SQL text holds a transaction open after `c`.
-  bool stays_open(const command& c, bool open) {
-    if (c.ends_transaction()) return c.chains();
-    if (link_.driver() == product::sqlite && c.kind == statement_kind::savepoint) {
-      // Outside a transaction, a savepoint begins one, and its release commits.
-      const std::string_view name = c.name(c.tokens.size() - 1);
-      if (c.starts({"savepoint"}) && !open && !is_open()) sqlite_savepoint_ = name;
-      if (name == sqlite_savepoint_) return !c.starts({"release"});
-    }
-    return open || c.kind == statement_kind::begin;
+    if (checked) server_.set_savepoint("lendpool_call");
+    send(c);
+    if (checked) server_.require_savepoint("lendpool_call");
+    spoilt_ = false;
+    const bool writes = c.kind != statement_kind::read && !c.starts({"set", "use"}) && !ddl;
+    changed_ = changed_ || (worked_ && writes);
   }
 
   link& link_;
@@ -272,8 +237,9 @@ class transactions {
   std::vector<id> guards_;  // The first is the transaction, and the rest are savepoints.
   id last_guard_ = 0;
   std::uint64_t ended_ = 0;  // Counts the transactions.
-  std::string sqlite_savepoint_;
-  bool by_text_ = false, spoilt_ = false;
+  // Who has sent a BEGIN, other than a guard. The adapter sends one for a single text.
+  enum class opener { none, text, adapter } opener_ = opener::none;
+  bool spoilt_ = false;
   bool worked_ = false, changed_ = false;  // A statement has run in it; one that may have written.
 };
 

@@ -1,17 +1,19 @@
-// Applies the entries of a settings file to a data source's configuration.
+// A data source's configuration, from a settings file or a JDBC URL.
 #pragma once
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include <lendpool/settings.hpp>
+
 #include "../sql/script.hpp"
 #include "drivers.hpp"
 
-namespace lendpool::odbc::detail::jdbc {
+namespace lendpool::odbc {
+namespace detail::jdbc {
 
 class configurator {
  public:
@@ -176,21 +178,12 @@ class configurator {
 
   /// Splits the entry into statements, since not every driver takes several at once.
   void read_statements(const settings_entry& entry, std::vector<std::string>& statements) {
-    const std::string& text = entry.value;
-    if (trim(text).empty()) return;
+    if (trim(entry.value).empty()) return;
     const product database = result_.endpoints.front().driver();
-    std::size_t at = 0;
-    const script parsed{text, database};
-    for (const command& c : parsed.commands) {
-      const std::size_t start = std::min(text.find(c.text, at), text.size());
-      at = start + c.text.size();
+    for (const command& c : split_statements(entry.value, database)) {
       if (database == product::mariadb && c.tokens.size() == 3 && c.has_pair({"set"}, {"names"}) &&
           holds(lower(c.text), "utf8") && !holds(lower(c.text), "mb4")) {
         skip(entry, "SET NAMES utf8 is not needed: the session has utf8mb4");
-      } else if (c.text.ends_with("*/") && !holds(c.text, "/*")) {
-        // The statement is inside one of MySQL's `/*!` comments, whose opening it needs.
-        const std::size_t opening = std::min(text.rfind("/*", start), start);
-        statements.push_back(text.substr(opening, at - opening));
       } else {
         statements.push_back(c.text);
       }
@@ -216,4 +209,20 @@ class configurator {
   configuration result_;
 };
 
-}  // namespace lendpool::odbc::detail::jdbc
+}  // namespace detail::jdbc
+
+/// Takes the pool's, the driver's and the SQL settings from one file. Each entry is applied, or
+/// listed in `unused`, or refused with a `settings_error`.
+[[nodiscard]] inline configuration configure(const settings& from) {
+  return detail::jdbc::configurator{from}.read();
+}
+
+/// The same for a connection string or a JDBC URL alone.
+[[nodiscard]] inline configuration configure(std::string_view address) {
+  return configure(settings{.handed_back = {{.key = "the address",
+                                             .name = "connection_string",
+                                             .value = std::string(address),
+                                             .kind = entry_kind::driver}}});
+}
+
+}  // namespace lendpool::odbc
