@@ -88,13 +88,17 @@ TEST_CASE("through PgBouncer, the set-up holds for its own data source and for n
                            {.autocommit = GENERATE(true, false),
                             .read_only = true,
                             .isolation = odbc::isolation::serializable,
+                            .schema = "\"it's\", public",
+                            .init_sql = {"SET app.tenant = 'a'", "SET TimeZone = 'Asia/Tokyo'"},
                             .query_timeout = 20s,
                             .keep_session = GENERATE(false, true)}};
   for (int loan = 0; loan < 3; ++loan) {
     const auto c = source.acquire();
     CHECK(c->query_value<std::string>(
               "SELECT string_agg(current_setting(n), ' ') FROM unnest(?::text[]) n",
-              "{transaction_isolation,statement_timeout}") == "serializable 20s");
+              "{transaction_isolation,search_path,app.tenant,statement_timeout}") ==
+          "serializable \"it's\", public a 20s");
+    CHECK(c->query_value<std::string>("SELECT 'epoch'::timestamptz") == "1970-01-01 09:00:00+09");
     CHECK(STATE_OF(c->execute(t.insert(), 1)) == "25006");
   }
   CHECK(pooler.left_behind() == nothing);
@@ -105,6 +109,19 @@ TEST_CASE("through PgBouncer, the set-up holds for its own data source and for n
   c->execute(t.insert(), 2);
   c->commit();
   CHECK(t.ids() == "2");
+}
+
+TEST_CASE("through PgBouncer, a schema is a list of names, and never SQL") {
+  const bounced pooler;
+  const auto path_for = [&](const char* schema) {
+    odbc::connection c{pooler.address(), {.schema = schema, .keep_session = true}};
+    return c.query_value<std::string>("SHOW search_path");
+  };
+  CHECK(path_for(R"("$user",Sales , "A,""b;")") == R"("$user", sales, "A,""b;")");
+  for (const char* bad : {"a; SET ROLE guest", "\"a", "a b"}) {
+    CHECK(STATE_OF(path_for(bad)) == "22023");
+  }
+  CHECK(pooler.left_behind() == nothing);
 }
 
 TEST_CASE("through PgBouncer, a statement takes three round trips, or one if nothing is reset") {
@@ -130,11 +147,8 @@ TEST_CASE("through PgBouncer, what would outlast a transaction is refused") {
     CHECK(contains(MESSAGE_OF(c.execute(sql)), "transaction pooler"));
   }
   CHECK(STATE_OF(c.native_handle()) == "HYC00");
-  for (const odbc::sql_options& sql : {odbc::sql_options{.schema = "sales"},
-                                       {.init_sql = {"SET app.tenant = 'a'"}},
-                                       {.reset_sql = {"RESET ALL"}}}) {
-    CHECK(STATE_OF(odbc::connection{pooler.address(), sql}) == "HYC00");
-  }
+  CHECK(STATE_OF(odbc::connection{pooler.address(), {.init_sql = {"LISTEN a"}}}) == "HYC00");
+  CHECK(STATE_OF(odbc::connection{pooler.address(), {.reset_sql = {"RESET ALL"}}}) == "HYC00");
   CHECK(STATE_OF(odbc::connection{pooler.address() + ";ConnSettings={SET a.b = 1}"}) == "HYC00");
 
   auto transaction = c.begin();

@@ -173,6 +173,19 @@ TEST_CASE("a script that fails after its BEGIN, and has no COMMIT, stays spoilt"
   CHECK(t.ids() == "3 4");
 }
 
+TEST_CASE("an error in a script's second transaction spoils that transaction") {
+  FOR_EACH_DATABASE;
+  const bool autocommit = GENERATE(true, false);
+  table t{db};
+  odbc::connection c{db.address() + (db == mariadb ? ";OPTION=67108864" : ""),
+                     {.autocommit = autocommit}};
+  const std::string insert =
+      t(autocommit ? "BEGIN; INSERT INTO @ VALUES (?);" : "INSERT INTO @ VALUES (?);");
+  CHECK_THROWS_AS(c.execute(insert + "COMMIT;" + insert + t.insert(), 1, 2, 2), odbc::sql_error);
+  CHECK(STATE_OF(c.execute("COMMIT")) == "40000");
+  CHECK(t.ids() == "1");
+}
+
 TEST_CASE("a PostgreSQL batch is one transaction, and never commits one that it did not begin") {
   table t{postgresql};
   odbc::connection c{postgresql.address()};

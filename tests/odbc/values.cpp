@@ -198,6 +198,17 @@ TEST_CASE("a long result has each row once, whatever the lengths of its values")
   }
 }
 
+TEST_CASE("a PostgreSQL cursor gives a result in pages") {
+  odbc::connection c{postgresql.address()};
+  const auto transaction = c.begin();
+  c.execute("DECLARE pages CURSOR FOR SELECT generate_series(1, 2500)");
+  int last = 0;
+  for (const int end : {1000, 2000, 2500, 2500}) {
+    for (const odbc::row& row : c.query("FETCH 1000 FROM pages")) last = row.get<int>(0);
+    CHECK(last == end);
+  }
+}
+
 TEST_CASE("bytes come back from an expression") {
   FOR_EACH_DATABASE;
   odbc::connection c{db.address()};

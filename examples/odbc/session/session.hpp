@@ -25,11 +25,13 @@ class session {
     if (db.driver() == product::postgresql &&
         (options.transaction_pooler ? *options.transaction_pooler
                                     : transaction_pooler::is_in_front_of(db))) {
-      pooler_.emplace(db, options_);
+      pooler_.emplace(db, options_).begin("BEGIN");  // Only a transaction shows the set-up.
     } else {
       set_up();
     }
+    if (!options.init_sql.empty()) require_utf8();
     if (db.driver() == product::postgresql) zone_.learn(db);
+    if (pooler_) pooler_->roll_back();
     if (options.require_writable) require_writable(true);
     if (pooled) remember();
     link_.set_autocommit(options.autocommit || pooler_);
@@ -126,10 +128,7 @@ class session {
     }
     // By the attribute, so that the driver's own record of the level is right.
     if (options_.isolation) set_isolation_attribute(*options_.isolation);
-    if (!options_.init_sql.empty()) {
-      run_committed(options_.init_sql);
-      require_utf8();
-    }
+    if (!options_.init_sql.empty()) run_committed(options_.init_sql);
     // These two come after init_sql, which may have to write, and may take long.
     if (options_.read_only) set_read_only(true);
     if (options_.query_timeout != never && !link_.sql().query_timeout_ms.empty()) {

@@ -10,7 +10,7 @@
 namespace lendpool::odbc::detail {
 
 /// A reset on return could reach another server session than the one that was changed. So here a
-/// session lasts for one transaction: the settings are sent with its BEGIN, and the reset with its
+/// session lasts for one transaction: the set-up is sent with its BEGIN, and the reset with its
 /// COMMIT or ROLLBACK. A pooler never divides one message between two sessions.
 class transaction_pooler {
  public:
@@ -22,9 +22,6 @@ class transaction_pooler {
   }
 
   transaction_pooler(link& db, const sql_options& options) : link_(db), options_(options) {
-    if (!options.schema.empty()) refuse("schema");
-    if (!options.reset_sql.empty()) refuse("reset_sql");
-    if (!with_conn_settings(db, options.init_sql).empty()) refuse("init_sql or ConnSettings");
     // The pooler carries these from session to session, and would carry their reset too.
     reset_ = discard_session +
              query_text(db,
@@ -33,6 +30,22 @@ class transaction_pooler {
                         "('application_name', 'client_encoding', 'DateStyle', 'TimeZone')");
     // The driver has set this on connecting.
     execute(db, options.keep_session ? "RESET extra_float_digits" : reset_);
+    if (options.keep_session && options.init_sql.empty()) reset_.clear();
+    if (!options.reset_sql.empty()) refuse("reset_sql");
+    if (!with_conn_settings(db, {}).empty()) refuse("ConnSettings");
+    if (!options.schema.empty()) set_up_ = query_text(db, set_search_path, {options.schema});
+    for (const std::string& text : options.init_sql) {
+      for (const command& c : split_statements(text, db.driver())) {
+        if (!c.starts({"set"}) || c.has({"characteristics", "default_transaction_read_only",
+                                         "default_transaction_isolation"})) {
+          refuse("init_sql, other than a SET that can follow BEGIN,");
+        }
+        set_up_ += c.text + "\n;";
+      }
+    }
+    if (const std::uint32_t limit = whole_milliseconds(options.query_timeout); limit != 0) {
+      set_up_ += "SET LOCAL statement_timeout = " + std::to_string(limit);
+    }
   }
 
   /// Refuses a statement whose purpose is to outlast its transaction.
@@ -71,6 +84,13 @@ class transaction_pooler {
   void roll_back() { end("ROLLBACK"); }
 
  private:
+  // Gives a SET with each name quoted. A SELECT of set_config would need no quotes, but would keep
+  // the borrower from choosing an isolation level.
+  static constexpr const char* set_search_path =
+      "SELECT 'SET LOCAL search_path = ' || string_agg(quote_ident(array_to_string("
+      "parse_ident(name[1]), '.')), ', ') || ';' "
+      "FROM regexp_matches(?, '((?:[^,\"]|\"[^\"]*(?:\"|$))+)', 'g') name";
+
   [[noreturn]] static void refuse(const std::string& what) {
     throw sql_error(
         "HYC00",
@@ -85,18 +105,17 @@ class transaction_pooler {
     if (options_.isolation && with_isolation) {
       sql += "SET TRANSACTION ISOLATION LEVEL " + name_of(*options_.isolation) + ';';
     }
-    const std::uint32_t limit = whole_milliseconds(options_.query_timeout);
-    return limit == 0 ? sql : sql + "SET LOCAL statement_timeout = " + std::to_string(limit);
+    return sql + set_up_;
   }
 
   void end(const std::string& statement) {
-    if (open_) execute(link_, options_.keep_session ? statement : statement + "\n;" + reset_);
+    if (open_) execute(link_, statement + "\n;" + reset_);
     open_ = false;
   }
 
   link& link_;
   const sql_options& options_;  // The session's, with the borrower's changes.
-  std::string reset_;
+  std::string set_up_, reset_;
   bool open_ = false;
 };
 

@@ -186,8 +186,9 @@ inline text_table query_table(link& db, std::string_view sql,
 }
 
 /// The last column of the first row, or empty text.
-inline std::string query_text(link& db, std::string_view sql) {
-  const text_table table = query_table(db, sql);
+inline std::string query_text(link& db, std::string_view sql,
+                              const std::vector<parameter>& given = {}) {
+  const text_table table = query_table(db, sql, given);
   return table.empty() ? "" : table.front().back();
 }
 

@@ -36,11 +36,11 @@ class transactions {
   template <class Call>
   auto watch(Call call) -> decltype(call()) {
     session_.usage().any = true;
-    const std::uint64_t ended_before = ended_;
+    just_ended_ = false;
     try {
       return call();
     } catch (...) {
-      if (ended_ == ended_before) spoilt_ = is_open();
+      if (!just_ended_) spoilt_ = is_open();
       throw;
     }
   }
@@ -51,6 +51,7 @@ class transactions {
   void run(const script& sql, Send send) {
     try {
       for (const command& c : sql) {
+        just_ended_ = false;
         require_reachable();
         c.begins_or_ends() ? begin_or_end(c) : run_statement(c, sql.size() > 1, send);
       }
@@ -163,7 +164,7 @@ class transactions {
   bool is_open() const { return is_explicit() || server_.is_manual(); }
 
   void forget() noexcept {
-    ++ended_;
+    just_ended_ = true;
     guards_.clear();
     opener_ = opener::none;
     spoilt_ = worked_ = changed_ = false;
@@ -236,7 +237,7 @@ class transactions {
   std::stop_token marked_down_;
   std::vector<id> guards_;  // The first is the transaction, and the rest are savepoints.
   id last_guard_ = 0;
-  std::uint64_t ended_ = 0;  // Counts the transactions.
+  bool just_ended_ = false;  // The current statement has ended it, and must not spoil the next.
   // Who has sent a BEGIN, other than a guard. The adapter sends one for a single text.
   enum class opener { none, text, adapter } opener_ = opener::none;
   bool spoilt_ = false;
