@@ -73,7 +73,12 @@ LENDPOOL_NOINLINE inline std::string to_string(const event& e) {
   if (e.kind == kind::destroyed) t << " (" << to_string(e.reason) << ")";
   if (e.elapsed != duration{}) t << " after " << e.elapsed;
   if (e.where.line() != 0) t << ", acquired at " << e.where;
-  if (e.error) t << ": " << e.error->what();
+  if (e.error) {
+    // The error of an acquire begins with the pool's name too.
+    const std::string name = detail::text{}.pool(e.pool).str();
+    const std::string_view what = e.error->what();
+    t << ": " << what.substr(what.starts_with(name) ? name.size() : 0);
+  }
   return t.one_line();
 }
 

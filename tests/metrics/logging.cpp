@@ -60,6 +60,10 @@ TEST_CASE("a log observer writes one line an event, from its level up") {
   }
   CHECK(lines_in(out.str()) == lines);
   CHECK(contains(out.str(), "error: lendpool \"two lines\": bad: create_failed"));
+  std::istringstream written{out.str()};
+  for (std::string line; std::getline(written, line);) {
+    CHECK(line.find("two lines") == line.rfind("two lines"));
+  }
 }
 
 TEST_CASE("a flood of one kind of event is limited, counted, and hides no other kind") {
