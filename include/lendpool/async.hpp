@@ -90,16 +90,16 @@ class future_request final : public async_request<Engine, E>,
 };
 
 template <class Engine, class E, class Callback>
-class callback_request final : public async_request<Engine, E> {
+class callback_request final : public async_request<Engine, E>, ref_counted {
  public:
   callback_request(Engine& e, detail::subpool& p, E&& where, Callback&& callback)
-      : async_request<Engine, E>(e, p, std::forward<E>(where)), callback_(std::move(callback)) {}
+      : async_request<Engine, E>(e, p, std::forward<E>(where)),
+        ref_counted(1),
+        callback_(std::move(callback)) {}
 
  private:
-  void add_reference() noexcept override { references_.fetch_add(1, std::memory_order_relaxed); }
-  void drop_reference() noexcept override {
-    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
-  }
+  void add_reference() noexcept override { retain(); }
+  void drop_reference() noexcept override { release(); }
   void finish(slot* s, const acquire_error* error) noexcept override {
     using outcome = result<lease_of<Engine>>;
     const auto thrown =
@@ -110,7 +110,6 @@ class callback_request final : public async_request<Engine, E> {
   void finish_dropped() noexcept override { drop_reference(); }
 
   Callback callback_;
-  atomic<unsigned> references_{1};
 };
 
 template <class Engine, class E, class... Key>

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <new>
 #include <stop_token>
-#include <thread>
 
+#include "../support/visitors.hpp"
 #include "policy_hooks.hpp"
 #include "pool_state.hpp"
 #include "reporter.hpp"
@@ -84,29 +84,16 @@ class job_runner {
   /// Calls `work()`, during which this thread counts as being inside a job.
   template <class Work>
   void run_as_job(Work work) noexcept {
-    busy_thread me;
-    busy_threads_.push_back(me);
-    work();
-    busy_threads_.erase(me);
+    busy_threads_.during(work);
     state_.note_progress();
   }
 
   /// Whether any thread is inside a job.
   bool is_running() const noexcept { return !busy_threads_.empty(); }
   /// Whether a thread other than this one is inside a job.
-  bool runs_on_other_thread() const noexcept {
-    for (const busy_thread& t : busy_threads_) {
-      if (t.id != std::this_thread::get_id()) return true;
-    }
-    return false;
-  }
+  bool runs_on_other_thread() const noexcept { return busy_threads_.include_other_thread(); }
 
  private:
-  struct busy_thread {
-    links<busy_thread> link;
-    std::thread::id id = std::this_thread::get_id();
-  };
-
   ticks now() const noexcept { return settings_.now(); }
 
   /// When a job on its caller's thread must end, to leave time for the other endpoints.
@@ -263,7 +250,7 @@ class job_runner {
   const live_settings& settings_;
   reporter& reporter_;
   policy_hooks& hooks_;
-  list<busy_thread> busy_threads_;
+  visitors busy_threads_;
   list<running_job, &running_job::resumed_link> resumed_;
 };
 

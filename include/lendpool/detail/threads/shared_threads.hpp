@@ -96,7 +96,7 @@ class shared_threads final : public ref_counted,
     LENDPOOL_ASSERT(!entry.is_open && !entry.has_left, "a client closes, and then leaves once");
     requests_.cancel(entry);
     set_timer(entry, forever, false);
-    while (entry.has_visitor_on_other_thread() && clock_.now() < deadline) {
+    while (entry.visits.include_other_thread() && clock_.now() < deadline) {
       wakeup signal;
       entry.on_visit_end = &signal;
       lock.unlock();
@@ -205,12 +205,11 @@ class shared_threads final : public ref_counted,
 
   void visit(client_entry& entry, void (thread_client::*call)() noexcept, workers::worker& self,
              lock_type& lock) noexcept {
-    client_entry::visit mine;
-    entry.visits.push_back(mine);
-    lock.unlock();
-    (entry.client->*call)();
-    lock.lock();
-    entry.visits.erase(mine);
+    entry.visits.during([&] {
+      lock.unlock();
+      (entry.client->*call)();
+      lock.lock();
+    });
     if (wakeup* signal = std::exchange(entry.on_visit_end, nullptr)) clock_.wake(*signal);
     if (!entry.has_left || !entry.visits.empty()) return;
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstddef>
-#include <thread>
 #include <utility>
 
 #include "../../clock.hpp"
 #include "../support/assert.hpp"
 #include "../support/heap.hpp"
 #include "../support/list.hpp"
+#include "../support/visitors.hpp"
 
 namespace lendpool::detail {
 
@@ -29,18 +29,7 @@ class thread_client {
 
 /// What the shared threads keep for one client. Their lock guards it.
 struct client_entry {
-  struct visit {
-    links<visit> link;
-    std::thread::id thread = std::this_thread::get_id();
-  };
-
   bool precedes(const client_entry& other) const noexcept { return timer < other.timer; }
-  bool has_visitor_on_other_thread() const noexcept {
-    for (const visit& each : visits) {
-      if (each.thread != std::this_thread::get_id()) return true;
-    }
-    return false;
-  }
 
   thread_client* client = nullptr;
 
@@ -53,7 +42,7 @@ struct client_entry {
   ticks timer = forever;
   bool timer_is_deadline = false;
 
-  list<visit> visits{};
+  visitors visits{};
   /// Set while a thread waits for the visits to end.
   wakeup* on_visit_end = nullptr;
   /// The client expects more work, so idle threads are worth keeping.
