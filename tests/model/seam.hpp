@@ -96,5 +96,5 @@ class atomic {
 #define light_fence() ::model::light_fence()
 #define heavy_fence() ::model::heavy_fence()
 #define enable_heavy_fence() true
-// The checker's threads have their thread-local variables at the same addresses.
-#define thread_identity(local) (static_cast<void>(local), 2 * pthread_self())
+// The checker's threads are fibers of one real thread.
+#define thread_identity() (2 * pthread_self())

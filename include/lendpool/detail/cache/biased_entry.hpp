@@ -26,26 +26,24 @@ template <std::uint32_t HitsToKeep>
 class biased_entry final : public shard_keepers {
  public:
   LENDPOOL_INLINE slot* pop(shard_set& shards) noexcept {
-    thread_bias& thread = this_threads_bias;
-    bias_record& record = records_[thread.record];
-    if (shard* kept = record.enter(thread_identity(thread)); usually(kept)) {
+    const std::uintptr_t me = thread_identity();
+    bias_record& record = records_[this_threads_bias.record];
+    if (shard* kept = record.enter(me); usually(kept)) {
       slot* s = kept->pop();
-      record.leave(thread_identity(thread));
+      record.leave(me);
       return s;
     }
     slot* s = shards.pop();
-    if (s && rarely(++thread.hits >= HitsToKeep)) try_to_keep(shards, thread);
+    if (s && rarely(++this_threads_bias.hits >= HitsToKeep)) try_to_keep(shards);
     return s;
   }
 
-  /// It is not inlined, because hooks run just before it. A fiber may change thread in a hook, and
-  /// must not go on with the old thread's identity.
-  LENDPOOL_NOINLINE bool push(shard_set& shards, slot& s) noexcept {
-    thread_bias& thread = this_threads_bias;
-    bias_record& record = records_[thread.record];
-    if (shard* kept = record.enter(thread_identity(thread)); usually(kept)) {
+  LENDPOOL_INLINE bool push(shard_set& shards, slot& s) noexcept {
+    const std::uintptr_t me = thread_identity();
+    bias_record& record = records_[this_threads_bias.record];
+    if (shard* kept = record.enter(me); usually(kept)) {
       const bool cached = kept->push(s);
-      record.leave(thread_identity(thread));
+      record.leave(me);
       return cached;
     }
     return shards.push(s);
@@ -55,25 +53,28 @@ class biased_entry final : public shard_keepers {
   /// The width of `keeping_`.
   static constexpr std::uint32_t record_count = 64;
 
-  LENDPOOL_COLD void try_to_keep(shard_set& shards, thread_bias& thread) noexcept {
-    thread.hits = 0;
-    if (!fences_work_.load(std::memory_order_relaxed) || !claim_record(thread)) return;
+  LENDPOOL_COLD void try_to_keep(shard_set& shards) noexcept {
+    const std::uintptr_t me = thread_identity();
+    this_threads_bias.hits = 0;
+    if (!fences_work_.load(std::memory_order_relaxed) || !claim_record(me)) return;
     shards.set_keepers(*this);
-    bias_record& record = records_[thread.record];
+    const std::uint32_t index = this_threads_bias.record;
+    bias_record& record = records_[index];
     if (record.was_undisturbed(revocations_.load(std::memory_order_relaxed)) && !record.kept()) {
       if (shard* locked = shards.keep_own_shard()) {
         record.keep(*locked);
-        keeping_.fetch_or(std::uint64_t{1} << thread.record, std::memory_order_release);
+        keeping_.fetch_or(std::uint64_t{1} << index, std::memory_order_release);
       }
     }
-    record.leave(thread_identity(thread));
+    record.leave(me);
   }
 
   /// Moves the thread on to a record that is its own. Returns false if all belong to others.
-  bool claim_record(thread_bias& thread) noexcept {
+  bool claim_record(std::uintptr_t me) noexcept {
+    std::uint32_t& index = this_threads_bias.record;
     for (std::uint32_t tries = 0; tries < record_count; ++tries) {
-      if (records_[thread.record].claim(thread_identity(thread))) return true;
-      thread.record = (thread.record + 1) % record_count;
+      if (records_[index].claim(me)) return true;
+      index = (index + 1) % record_count;
     }
     return false;
   }

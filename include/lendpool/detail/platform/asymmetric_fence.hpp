@@ -7,7 +7,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <cstdint>
 #include <thread>
 
 #if LENDPOOL_LINUX
@@ -49,11 +48,5 @@ inline bool heavy_fence() noexcept {
   while (clock::now() < end) std::this_thread::sleep_for(std::chrono::milliseconds{1});
   return false;
 }
-
-/// An even number, other than zero, that no other living thread has. It is the address of one of
-/// the caller's thread-local variables, so a later thread may get the same.
-template <class T>
-requires(alignof(T) > 1) LENDPOOL_INLINE std::uintptr_t thread_identity(T& local)
-noexcept { return reinterpret_cast<std::uintptr_t>(&local); }
 
 }  // namespace lendpool::detail

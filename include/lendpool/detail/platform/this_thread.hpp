@@ -4,6 +4,7 @@
 #include "compiler.hpp"
 
 #include <atomic>
+#include <cstdint>
 
 #if LENDPOOL_LINUX
 #include <pthread.h>
@@ -20,6 +21,23 @@ inline void name_this_thread([[maybe_unused]] const char* name) noexcept {
   pthread_setname_np(pthread_self(), cut);
 #endif
 }
+
+/// An even number, other than zero, that no other living thread has. A later thread may get the
+/// same. The compiler cannot reuse an earlier result, so it is right in a fiber that changes
+/// thread.
+#if LENDPOOL_LINUX && defined(__GNUC__) && defined(__x86_64__)
+LENDPOOL_INLINE std::uintptr_t thread_identity() noexcept {
+  std::uintptr_t thread_pointer = 0;
+  __asm__ volatile("mov {%%fs:0, %0|%0, QWORD PTR fs:0}" : "=r"(thread_pointer));
+  return thread_pointer;
+}
+#else
+LENDPOOL_NOINLINE inline std::uintptr_t thread_identity() noexcept {
+  static constinit thread_local std::uintptr_t anchor = 0;
+  const volatile std::uintptr_t address = reinterpret_cast<std::uintptr_t>(&anchor);
+  return address;
+}
+#endif
 
 /// One turn of a busy wait. It leaves the core's resources to its other hardware thread.
 LENDPOOL_INLINE void cpu_pause() noexcept {
