@@ -172,6 +172,29 @@ void several_held_at_once() {
 const scenario shards_8{"shards: batches move and the pool grows under hits", 500, 0,
                         several_held_at_once};
 
+template <class Entry>
+void idle_slot_is_never_overlooked() {
+  shard_owner<Entry> owner;
+  use_shard(0);
+  owner.shards.grow_for(2);
+  owner.lend_through_cache();
+  owner.lend_through_cache();
+  use_shard(1);
+  owner.shards.open_own_shard();
+  // The borrower has one slot at a time, so the other is in a shard throughout.
+  const auto borrower = [&] {
+    use_shard(0);
+    for (int step = 0; step < 3; ++step) owner.hit();
+  };
+  const auto looker = [&] { expect(!owner.shards.is_empty(), "an idle slot was overlooked"); };
+  together([] {}, borrower, looker);
+  while (owner.shards.steal(false)) continue;
+  expect(owner.shards.is_empty(), "empty shards that nobody uses were not seen to be empty");
+  owner.close();
+}
+const scenario shards_9{"shards: a look for idle slots races with hits", 1000, 2,
+                        idle_slot_is_never_overlooked<lendpool::detail::shared_entry>};
+
 // Biased shards.
 
 using biased_entry = eagerly_biased_storage<>::shard_entry;
@@ -218,6 +241,9 @@ const scenario biased_4{"biased: rivals want the objects of threads that keep sh
 
 const scenario biased_5{"biased: a return to a kept shard races with the pool's destructor", 1000,
                         0, thread_and_pool_end<eagerly_biased_storage<>>};
+
+const scenario biased_6{"biased: a look for idle slots races with a thread that keeps its shard",
+                        1000, 2, idle_slot_is_never_overlooked<biased_entry>};
 
 }  // namespace
 }  // namespace model
