@@ -216,8 +216,12 @@ TEST_CASE("an unknown database gets a batch whole, unless it controls a transact
   f.log();
   c->execute("INSERT INTO a VALUES (1); SELECT SCOPE_IDENTITY();");
   CHECK(f.log() == "INSERT INTO a VALUES (1); SELECT SCOPE_IDENTITY();;");
-  CHECK(STATE_OF(c->execute("BEGIN TRAN; DELETE FROM a")) == "HYC00");
-  CHECK(STATE_OF(c->execute("DELETE FROM a; COMMIT")) == "HYC00");
+  for (const char* sql :
+       {"BEGIN TRAN; DELETE FROM a", "DELETE FROM a; COMMIT", "BEGIN TRAN DELETE FROM a",
+        "BEGIN TRAN DROP TABLE a COMMIT", "COMMIT TRAN DROP TABLE a"}) {
+    CAPTURE(sql);
+    CHECK(STATE_OF(c->execute(sql)) == "HYC00");
+  }
   CHECK(f.log().empty());
 }
 

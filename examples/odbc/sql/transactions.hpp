@@ -179,6 +179,11 @@ class transactions {
     if (!guards_.empty()) {
       throw sql_error("25001", "a guard holds this transaction: end it with the guard");
     }
+    // SQL Server needs no `;` between statements, so others may follow unannounced.
+    if (c.has({"select", "insert", "update", "delete", "merge", "exec", "execute"}) ||
+        (c.kind == statement_kind::begin && c.has({"commit", "rollback"}))) {
+      throw sql_error("HYC00", "these statements affect a transaction: send them one at a time");
+    }
     if (c.kind == statement_kind::begin) {
       // As on PostgreSQL itself, a BEGIN takes over the transaction of its batch.
       if (opener_ == opener::text || (changed_ && opener_ == opener::none)) {
@@ -187,8 +192,8 @@ class transactions {
       require_unspoilt();
       server_.begin(c);
       opener_ = opener::text;
-    } else if (!is_one_of(c.token(1), {"", "work", "transaction", "tran"}) ||
-               c.has({"chain", "release"})) {
+    } else if (!is_one_of(c.token(1), {"", "work", "transaction", "tran"}) || c.tokens.size() > 3 ||
+               c.has({"release"})) {
       throw sql_error("HYC00", "a COMMIT or ROLLBACK cannot have options, such as AND CHAIN");
     } else if (c.kind == statement_kind::rollback) {
       roll_back();
