@@ -15,7 +15,7 @@
 namespace odbc_bench {
 namespace {
 
-using lendpool::odbc::detail::environment;
+using lendpool::odbc::detail::new_environment;
 using lendpool::odbc::detail::sql_chars;
 using lendpool::odbc::detail::sql_value;
 
@@ -35,14 +35,14 @@ struct raw_connection {
     SQLFreeHandle(SQL_HANDLE_DBC, handle);
   }
 
-  void allocate() { check(SQLAllocHandle(SQL_HANDLE_DBC, manager.handle(), &handle)); }
+  void allocate() { check(SQLAllocHandle(SQL_HANDLE_DBC, manager.get(), &handle)); }
 
   void connect() const {
     check(SQLDriverConnect(handle, nullptr, sql_chars(address.c_str()), SQL_NTS, nullptr, 0,
                            nullptr, SQL_DRIVER_NOPROMPT));
   }
 
-  environment manager;
+  std::shared_ptr<void> manager = new_environment();
   std::string address;
   SQLHDBC handle = SQL_NULL_HDBC;
 };

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -107,15 +106,15 @@ class connection {
   friend class connection_factory;
   friend class lease;
 
-  connection(std::shared_ptr<detail::environment> manager, const connection_string& address,
+  connection(detail::environment manager, const connection_string& address,
              const sql_options& options, bool pooled)
       : link_(std::move(manager), detail::make_login(address, options)),
         session_(link_, options, pooled) {}
 
-  static std::shared_ptr<detail::environment> start(const sql_options& options) {
+  static detail::environment start(const sql_options& options) {
     validate(options);
     detail::refuse_driver_manager_pooling();
-    return std::make_shared<detail::environment>();
+    return detail::new_environment();
   }
 
   [[gnu::noinline]] bool clean_up() {

@@ -50,15 +50,15 @@ class connection_string {
 
   /// The value of a key, without its braces.
   std::optional<std::string> get(std::string_view key) const {
-    const std::size_t at = position(key);
-    return at < pairs_.size() ? std::optional{pairs_[at].value} : std::nullopt;
+    const auto found = std::ranges::find(pairs_, detail::lower(key), &pair::name);
+    return found != pairs_.end() ? std::optional{found->value} : std::nullopt;
   }
 
   /// Where it leads, for errors and logs. It has no credentials.
   std::string describe() const {
     return join([](const pair& p) {
-      return detail::is_one_of(detail::lower(p.key), {"dsn", "filedsn", "driver", "server",
-                                                      "servername", "port", "database", "db"});
+      return detail::is_one_of(
+          p.name(), {"dsn", "filedsn", "driver", "server", "servername", "port", "database", "db"});
     });
   }
 
@@ -88,6 +88,7 @@ class connection_string {
   struct pair {
     std::string key, value;
     bool braced = false;
+    std::string name() const { return detail::lower(key); }
     friend bool operator==(const pair&, const pair&) = default;
   };
 
@@ -126,7 +127,7 @@ class connection_string {
     const std::string_view rest = detail::take_until(text, ";");
     if (p.braced && !detail::trim(rest).empty()) refuse("has text after the }" + where);
     if (!p.braced) p.value = rest;
-    if (!is_secret(p.key) && detail::lower(p.key) != "pqopt" &&
+    if (!is_secret(p.key) && p.name() != "pqopt" &&
         detail::holds_any(detail::lower(p.value), {"pwd=", "password="})) {
       refuse("has a password inside another value" + where + ": a ; or a } is missing");
     }
@@ -134,21 +135,20 @@ class connection_string {
   }
 
   void check(const pair& p) const {
-    const std::string key = detail::lower(p.key);
-    if (key == "port" && driver_ != detail::product::other && !p.value.empty()) {
+    if (p.name() == "port" && driver_ != detail::product::other && !p.value.empty()) {
       const std::string port{detail::trim(p.value)};
       if (!detail::is_number(port) || port.size() > 5 || std::stoi(port) > 65535) {
         refuse("needs one port number in Port: give each server a connection string of its own");
       }
     }
-    if (driver_ == detail::product::sqlite && key == "database") {
+    if (driver_ == detail::product::sqlite && p.name() == "database") {
       if (p.braced) refuse("has braces around Database, which SQLite takes for the file's name");
       if (p.value.size() > 511) refuse("has a Database that is too long for SQLite's driver");
     }
   }
 
   bool needs_braces(const pair& p) const {
-    const std::string key = detail::lower(p.key);
+    const std::string key = p.name();
     const bool plain = !detail::holds(p.value, ";") && !detail::trim(p.value).starts_with('{');
     const bool padded = p.value != detail::trim(p.value);
     bool braced = !plain || padded;
@@ -189,25 +189,17 @@ class connection_string {
       secrets.emplace_back(value);
       secrets.push_back(detail::url_decode(value));
     } else if (const auto at = detail::lower(p.value).find("password");
-               at != std::string::npos && detail::lower(p.key) == "pqopt") {
+               at != std::string::npos && p.name() == "pqopt") {
       // libpq quotes the word that it cannot parse, and any word from here on may be password.
       const std::string_view rest = std::string_view{p.value}.substr(at + 8);
       for (const auto word : detail::split(rest, " \t\r\n='\\")) secrets.emplace_back(word);
     }
   }
 
-  std::size_t position(std::string_view key) const {
-    const std::string wanted = detail::lower(key);
-    std::size_t at = 0;
-    while (at < pairs_.size() && detail::lower(pairs_[at].key) != wanted) ++at;
-    return at;
-  }
-
   // A repeated key is passed once, since drivers disagree on which one counts.
   void put(pair p) {
-    const std::size_t at = position(p.key);
-    if (at == pairs_.size()) pairs_.emplace_back();
-    pairs_[at] = std::move(p);
+    const auto earlier = std::ranges::find(pairs_, p.name(), &pair::name);
+    (earlier != pairs_.end() ? *earlier : pairs_.emplace_back()) = std::move(p);
   }
 
   template <class Filter>

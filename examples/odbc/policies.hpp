@@ -33,7 +33,7 @@ class connection_factory {
   friend class data_source;
 
   sql_options options_;
-  std::shared_ptr<detail::environment> manager_;
+  detail::environment manager_;
   std::shared_ptr<detail::last_links> last_links_ = std::make_shared<detail::last_links>();
 };
 

@@ -40,8 +40,8 @@ struct dialect {
   std::string_view speaks_utf8{}, utf8_advice{};
   /// Gives 1 if the server takes writes.
   std::string_view takes_writes{};
-  /// Gives the name and the value of each of the session's user variables.
-  std::string_view user_variables{};
+  /// The driver mishandles a text of several statements, so the adapter splits it.
+  bool splits_batches = false;
   /// DDL commits the open transaction.
   bool commits_ddl = false;
   /// Text must be bound as `SQL_WVARCHAR`, or it is cut down to the database's code page.
@@ -59,6 +59,7 @@ inline constexpr dialect sqlite_dialect{
     .read_only = "PRAGMA query_only = 1",
     .read_write = "PRAGMA query_only = 0",
     .snapshot = "SELECT 'PRAGMA query_only = ' || query_only FROM pragma_query_only",
+    .splits_batches = true,
 };
 
 // Switching autocommit off would commit an open transaction. A lone ROLLBACK would put a warning
@@ -103,17 +104,12 @@ inline dialect mysql_dialect(bool is_mariadb) {
           "SELECT @@character_set_client = 'utf8mb4' AND @@character_set_results = 'utf8mb4'",
       .utf8_advice = "give it CHARSET=utf8mb4, and no other character set in init_sql",
       .takes_writes = "SELECT CONCAT(@@read_only, @@innodb_read_only) REGEXP '^(0|OFF)+$'",
-      .user_variables =
-          "SELECT variable_name, variable_value FROM performance_schema.user_variables_by_thread "
-          "WHERE thread_id = PS_CURRENT_THREAD_ID()",
       .commits_ddl = true};
   if (!is_mariadb) return sql;
   sql.query_timeout_ms = "SET SESSION max_statement_time = $ / 1000";
   sql.snapshot =
       "SELECT CONCAT('SET SESSION tx_isolation = ', QUOTE(@@tx_isolation), "
       "', tx_read_only = ', @@tx_read_only + 0)";
-  sql.user_variables =
-      "SELECT variable_name, variable_value FROM information_schema.user_variables";
   return sql;
 }
 

@@ -8,6 +8,7 @@
 #include <array>
 #include <clocale>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -24,24 +25,22 @@ inline SQLPOINTER sql_value(std::uintptr_t number) {
   return reinterpret_cast<SQLPOINTER>(number);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// Owns an environment handle. Every connection shares it, so that it outlives them all.
-class environment {
- public:
-  environment() {
-    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &handle_))) {
-      throw sql_error("HY001", "the driver manager cannot start");
-    }
-    SQLSetEnvAttr(handle_, SQL_ATTR_ODBC_VERSION, sql_value(SQL_OV_ODBC3), 0);
-  }
-  environment(const environment&) = delete;
-  environment& operator=(const environment&) = delete;
-  ~environment() { SQLFreeHandle(SQL_HANDLE_ENV, handle_); }
-
-  SQLHENV handle() const noexcept { return handle_; }
-
- private:
-  SQLHENV handle_ = SQL_NULL_HENV;
+template <SQLSMALLINT Type>
+struct free_handle {
+  void operator()(SQLHANDLE handle) const noexcept { SQLFreeHandle(Type, handle); }
 };
+
+/// Every connection shares this handle, so that it outlives them all.
+using environment = std::shared_ptr<void>;
+
+inline environment new_environment() {
+  SQLHENV made = SQL_NULL_HENV;
+  if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &made))) {
+    throw sql_error("HY001", "the driver manager cannot start");
+  }
+  SQLSetEnvAttr(made, SQL_ATTR_ODBC_VERSION, sql_value(SQL_OV_ODBC3), 0);
+  return {made, free_handle<SQL_HANDLE_ENV>{}};
+}
 
 /// While this lives, the calling thread has the C locale. Drivers write and read numbers with the
 /// locale's decimal mark, which may be a comma.

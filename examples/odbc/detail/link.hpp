@@ -20,23 +20,20 @@ enum class health { sound, suspect, broken };
 
 inline bool is_fatal(std::string_view state, SQLINTEGER native_code, product driver) {
   // MariaDB's driver reports a lost connection as HY000, HY001 or 70100 from some calls.
-  if (driver == product::mariadb) {
-    for (const int lost : {1053, 1927, 2006, 2013, 4031, 5013, 5014}) {
-      if (native_code == lost) return true;
-    }
-  }
-  return state.starts_with("08") || state.starts_with("57P") ||
+  const bool lost = driver == product::mariadb &&
+                    is_one_of(native_code, {1053, 1927, 2006, 2013, 4031, 5013, 5014});
+  return lost || state.starts_with("08") || state.starts_with("57P") ||
          is_one_of(state, {"01002", "25P03", "HYT01", "JZ0C0", "JZ0C1"});
 }
 
 class link {
  public:
-  link(std::shared_ptr<environment> manager, const login& to)
+  link(environment manager, const login& to)
       : manager_(std::move(manager)), address_(to.text), driver_(to.text.driver()) {
     const std::string text = address_.text_with_secrets();
     if (text.size() > 32767) throw sql_error("HY090", "the connection string is too long");
     SQLHDBC allocated = SQL_NULL_HDBC;
-    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, manager_->handle(), &allocated))) {
+    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, manager_.get(), &allocated))) {
       throw sql_error("HY001", "there is no memory for a connection");
     }
     handle_.reset(allocated);
@@ -49,10 +46,7 @@ class link {
     driver_ = product_named(info_text(SQL_DRIVER_NAME));
     sql_ = dialect_of(driver_, info_text(SQL_DBMS_NAME));
     if (driver_ == product::other) query_timeout_seconds_ = to.query_timeout_seconds;
-    splits_batches_ = driver_ == product::sqlite ||
-                      (driver_ == product::mariadb && has_option(address_, batches_option));
-    constexpr SQLUINTEGER anywhere = SQL_GD_BOUND | SQL_GD_ANY_COLUMN | SQL_GD_ANY_ORDER;
-    reads_bound_columns_ = (info<SQLUINTEGER>(SQL_GETDATA_EXTENSIONS) & anywhere) == anywhere;
+    if (driver_ == product::mariadb) sql_.splits_batches = has_option(address_, batches_option);
   }
   /// The link that was moved from may only be destroyed.
   link(link&&) = default;
@@ -69,10 +63,6 @@ class link {
   const connection_string& address() const noexcept { return address_; }
   product driver() const noexcept { return driver_; }
   const dialect& sql() const noexcept { return sql_; }
-  /// Whether `SQLGetData` can read a value that was too long for its bound buffer.
-  bool reads_bound_columns() const noexcept { return reads_bound_columns_; }
-  /// Whether the driver mishandles a text of several statements, so that the adapter splits it.
-  bool splits_batches() const noexcept { return splits_batches_; }
   health state() const noexcept { return health_; }
   bool broken() const noexcept { return health_ == health::broken; }
   void mark_broken() noexcept { health_ = health::broken; }
@@ -166,12 +156,10 @@ class link {
   }
 
   std::string catalog() const {
-    std::array<char, 1024> name;
-    name[0] = name[1] = '\0';
+    std::array<char, 1024> name{};
     SQLINTEGER length = 0;
-    const SQLRETURN code =
-        SQLGetConnectAttr(handle(), SQL_ATTR_CURRENT_CATALOG, name.data(), name.size(), &length);
-    return SQL_SUCCEEDED(code) ? name.data() : "";
+    SQLGetConnectAttr(handle(), SQL_ATTR_CURRENT_CATALOG, name.data(), name.size(), &length);
+    return name.data();
   }
 
   void set_catalog(const std::string& name) {
@@ -199,10 +187,6 @@ class link {
   }
 
  private:
-  struct free_handle {
-    void operator()(SQLHDBC handle) const noexcept { SQLFreeHandle(SQL_HANDLE_DBC, handle); }
-  };
-
   // The flag means something only when it is set. MariaDB's driver would ping, and may block.
   bool known_dead() const noexcept {
     return connected_ && driver_ != product::mariadb &&
@@ -243,15 +227,15 @@ class link {
     throw sql_error(first_state, doing + " failed: " + address_.redact(said), first_code, broken());
   }
 
-  std::shared_ptr<environment> manager_;
+  environment manager_;
   connection_string address_;
-  std::unique_ptr<void, free_handle> handle_;
+  std::unique_ptr<void, free_handle<SQL_HANDLE_DBC>> handle_;
   product driver_;
   dialect sql_;
   std::uint32_t query_timeout_seconds_ = 0;
   std::int64_t own_changes_ = 0;
   health health_ = health::sound;
-  bool connected_ = false, reads_bound_columns_ = false, splits_batches_ = false;
+  bool connected_ = false;
 };
 
 }  // namespace lendpool::odbc::detail

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
 #include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace lendpool::odbc::detail {
+
+using words = std::initializer_list<std::string_view>;
 
 inline constexpr std::string_view blanks = " \t\r\n\f\v";
 
@@ -25,12 +28,15 @@ inline bool holds(std::string_view text, std::string_view part) {
 
 inline bool holds_nul(std::string_view text) { return text.find('\0') != std::string_view::npos; }
 
-inline bool holds_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::any_of(parts.begin(), parts.end(), [&](auto part) { return holds(text, part); });
+inline bool holds_any(std::string_view text, words parts) {
+  return std::ranges::any_of(parts, [&](auto part) { return holds(text, part); });
 }
 
-inline bool is_one_of(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), text) != words.end();
+inline bool is_one_of(std::string_view text, words all) {
+  return std::ranges::count(all, text) > 0;
+}
+inline bool is_one_of(int code, std::initializer_list<int> all) {
+  return std::ranges::count(all, code) > 0;
 }
 
 /// Letters, digits, `_`, and the bytes of characters beyond ASCII.
@@ -80,13 +86,9 @@ inline std::string in_quotes(const std::string& text, const std::string& mark) {
 
 /// The byte that the first two characters spell in hexadecimal, or -1.
 inline int hex_byte(std::string_view text) {
-  const auto digit = [](char c) {
-    if (c >= '0' && c <= '9') return c - '0';
-    const int letter = (c | ' ') - 'a';
-    return letter >= 0 && letter < 6 ? letter + 10 : -256;
-  };
-  const int byte = text.size() < 2 ? -1 : digit(text[0]) * 16 + digit(text[1]);
-  return byte < 0 ? -1 : byte;
+  unsigned char byte = 0;
+  if (text.size() < 2) return -1;
+  return std::from_chars(text.data(), text.data() + 2, byte, 16).ptr == text.data() + 2 ? byte : -1;
 }
 
 /// Resolves `%41` and `+`. Any other `%` stays.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -57,8 +56,7 @@ class jdbc_properties {
   }
 
   std::optional<std::string> take(std::string_view name) {
-    const auto found =
-        std::find_if(all_.begin(), all_.end(), [&](auto& p) { return p.name == name; });
+    const auto found = std::ranges::find(all_, name, &property::name);
     if (found == all_.end()) return std::nullopt;
     taken_ = std::move(*found);
     all_.erase(found);
@@ -66,11 +64,10 @@ class jdbc_properties {
   }
 
   /// The value in lower case, which must be one of `words`.
-  std::optional<std::string> take_choice(std::string_view name,
-                                         std::initializer_list<std::string_view> words) {
+  std::optional<std::string> take_choice(std::string_view name, words choices) {
     if (!take(name)) return std::nullopt;
     const std::string word = lower(trim(taken_.value));
-    if (!is_one_of(word, words)) refuse("has a value that cannot be translated");
+    if (!is_one_of(word, choices)) refuse("has a value that cannot be translated");
     return word;
   }
 
@@ -106,9 +103,9 @@ class jdbc_properties {
     while (!all_.empty()) {
       take(std::string(all_.front().name));
       const std::string word = ' ' + taken_.name.substr(taken_.name.rfind('.') + 1) + ' ';
-      const auto* row =
-          std::find_if(std::begin(harmless_properties), std::end(harmless_properties),
-                       [&](auto& r) { return holds(' ' + std::string(r.first) + ' ', word); });
+      const auto* row = std::ranges::find_if(harmless_properties, [&](auto& r) {
+        return holds(' ' + std::string(r.first) + ' ', word);
+      });
       if (row == std::end(harmless_properties)) {
         refuse("has no known counterpart in ODBC: remove it, or write an ODBC connection string");
       }

@@ -45,15 +45,6 @@ struct loan_usage {
   }
 };
 
-class cleaner {
- public:
-  virtual ~cleaner() = default;
-  /// Runs after the rollback. False: the session cannot be made clean.
-  virtual bool can_clean(const loan_usage&) { return true; }
-  /// Runs last, after `reset_sql`.
-  virtual void clean(const loan_usage&) {}
-};
-
 /// A statement of `init_sql` that sets up the session, and so has to run again after a reset.
 struct set_up_statement {
   /// It ends with a line break, so that a comment cannot take in what follows.
@@ -87,25 +78,31 @@ inline std::vector<set_up_statement> session_set_up(const std::vector<std::strin
   return repeated;
 }
 
-/// Whether `init_sql` makes a temporary table, in which a borrower could leave rows.
-inline bool has_temporaries(const std::vector<std::string>& init_sql, product driver) {
-  return std::ranges::any_of(session_set_up(init_sql, driver), &set_up_statement::temporary);
-}
-
-/// Nothing is known of how to reset or inspect another database's session. It is kept only if the
-/// loan had no way to change it: plain statements alone, which called only harmless functions.
-class unknown_cleaner final : public cleaner {
+/// Nothing is known of how to reset or inspect the session of an unknown database. So this class
+/// keeps it only if the loan had no way to change it: plain statements alone, which called only
+/// harmless functions. Each known database has a derived class that does better.
+class cleaner {
  public:
-  explicit unknown_cleaner(const std::vector<std::string>& init_sql)
-      : has_temporaries_(has_temporaries(init_sql, product::other)) {}
+  cleaner(link& db, const std::vector<std::string>& init_sql)
+      : link_(db), set_up_(session_set_up(init_sql, db.driver())) {}
+  virtual ~cleaner() = default;
 
-  bool can_clean(const loan_usage& used) override {
+  /// Runs after the rollback. False: the session cannot be made clean.
+  virtual bool can_clean(const loan_usage& used) {
     return used.is_plain() && !used.named_variables && used.calls.empty() &&
-           !(has_temporaries_ && used.wrote);
+           !(used.wrote && has_temporaries());
+  }
+  /// Runs last, after `reset_sql`.
+  virtual void clean(const loan_usage&) {}
+
+ protected:
+  /// Whether `init_sql` makes a temporary table, in which a borrower could leave rows.
+  bool has_temporaries() const {
+    return std::ranges::any_of(set_up_, &set_up_statement::temporary);
   }
 
- private:
-  bool has_temporaries_;
+  link& link_;
+  std::vector<set_up_statement> set_up_;
 };
 
 }  // namespace lendpool::odbc::detail

@@ -15,10 +15,9 @@ namespace lendpool::odbc::detail {
 class mysql_cleaner final : public cleaner {
  public:
   mysql_cleaner(link& db, const std::vector<std::string>& init_sql, bool has_reset_sql)
-      : link_(db),
+      : cleaner(db, init_sql),
         has_reset_sql_(has_reset_sql),
-        is_mariadb_(holds(db.info_text(SQL_DBMS_NAME), "MariaDB")),
-        has_temporaries_(has_temporaries(init_sql, db.driver())) {
+        is_mariadb_(holds(db.info_text(SQL_DBMS_NAME), "MariaDB")) {
     try {
       sees_variables_ = is_mariadb_ || query_text(db, "SELECT @@performance_schema + 0") == "1";
       remember();
@@ -35,7 +34,7 @@ class mysql_cleaner final : public cleaner {
   }
 
   bool can_clean(const loan_usage& used) override {
-    if (has_temporaries_ && (used.wrote || !used.is_plain() || !used.calls.empty())) return false;
+    if (has_temporaries() && (used.wrote || !used.is_plain() || !used.calls.empty())) return false;
     if (!sees_variables_ && may_have_set_variables(used)) return false;
     return borrowers_changes() == changes_ && clear_and_read_variables() == variables_;
   }
@@ -77,7 +76,11 @@ class mysql_cleaner final : public cleaner {
   }
 
   text_table clear_and_read_variables() {
-    const std::string variables{sees_variables_ ? link_.sql().user_variables : "SELECT NULL"};
+    const std::string source = is_mariadb_ ? "information_schema.user_variables"
+                                           : "performance_schema.user_variables_by_thread WHERE "
+                                             "thread_id = PS_CURRENT_THREAD_ID()";
+    const std::string variables =
+        sees_variables_ ? "SELECT variable_name, variable_value FROM " + source : "SELECT NULL";
     text_table table = query_table(
         link_, "SELECT * FROM (SELECT RELEASE_ALL_LOCKS(), LAST_INSERT_ID(0)) cleared LEFT JOIN (" +
                    variables + ") variables ON TRUE");
@@ -101,8 +104,7 @@ class mysql_cleaner final : public cleaner {
            (used.wrote && !query_table(link_, triggers).empty());
   }
 
-  link& link_;
-  bool has_reset_sql_, is_mariadb_, has_temporaries_;
+  bool has_reset_sql_, is_mariadb_;
   bool sees_variables_ = true, held_locks_ = false;
   text_table variables_;
   std::int64_t changes_ = 0;

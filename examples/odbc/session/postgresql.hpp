@@ -28,21 +28,20 @@ class postgresql_cleaner final : public cleaner {
   /// calls a function from writing twice: the reset then fails, and the connection is closed.
   postgresql_cleaner(link& db, const std::string& settings,
                      const std::vector<std::string>& init_sql)
-      : link_(db), reset_(discard_session + settings) {
+      : cleaner(db, with_conn_settings(db, init_sql)), reset_(discard_session + settings) {
     std::string again;
-    for (const auto& [text, temporary] :
-         session_set_up(with_conn_settings(db, init_sql), db.driver())) {
+    for (const auto& [text, temporary] : set_up_) {
       again += (temporary ? "BEGIN READ WRITE;" : "BEGIN READ ONLY;") + text + "; COMMIT;";
     }
     if (!again.empty()) reset_ += "; BEGIN; COMMIT;" + again + settings;
   }
 
+  bool can_clean(const loan_usage&) override { return true; }
   void clean(const loan_usage&) override {
     link_.autocommitted([&] { execute(link_, reset_); });
   }
 
  private:
-  link& link_;
   std::string reset_;
 };
 

@@ -50,13 +50,6 @@ class session {
     zone_.note(c);
   }
 
-  /// The text to run in place of a query, or empty text: see `time_zone`.
-  std::string with_time_casts(const command& query, values given) {
-    const bool one_session = !pooler_ || pooler_->in_transaction();
-    if (link_.driver() != product::postgresql || !one_session) return {};
-    return zone_.with_casts(link_, query, given);
-  }
-
   // No transaction may be open in the next two.
 
   void set_read_only(bool on) {
@@ -112,7 +105,7 @@ class session {
         return std::make_unique<postgresql_cleaner>(link_, settings_, init_sql);
       case product::mariadb:
         return std::make_unique<mysql_cleaner>(link_, init_sql, !options_.reset_sql.empty());
-      default: return std::make_unique<unknown_cleaner>(init_sql);
+      default: return std::make_unique<cleaner>(link_, init_sql);
     }
   }
 
@@ -164,7 +157,7 @@ class session {
     link_.autocommitted([&] {
       bool open = false;
       for (const std::string& text : statements) {
-        for (const command& c : statements_of(link_, text, link_.splits_batches())) {
+        for (const command& c : statements_of(link_, text, link_.sql().splits_batches)) {
           execute(link_, driver_text(c, link_.driver()));
           open = !c.ends_transaction() && (open || c.kind == statement_kind::begin);
         }

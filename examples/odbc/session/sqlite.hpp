@@ -23,13 +23,14 @@ inline constexpr std::string_view connection_pragmas =
 class sqlite_cleaner final : public cleaner {
  public:
   sqlite_cleaner(link& db, const std::vector<std::string>& init_sql)
-      : link_(db), set_up_(session_set_up(init_sql, db.driver())), attached_(attached()) {
+      : cleaner(db, init_sql), attached_(attached()) {
     std::erase_if(set_up_, [](const set_up_statement& s) { return !s.temporary; });
     for (const std::string_view name : split(connection_pragmas, " ")) {
       pragmas_.emplace_back(name, read_pragma(name));
     }
   }
 
+  bool can_clean(const loan_usage&) override { return true; }
   void clean(const loan_usage& used) override {
     if (used.is_plain() && !used.wrote) return;
     link_.autocommitted([&] {
@@ -91,8 +92,6 @@ class sqlite_cleaner final : public cleaner {
     return query_text(link_, "PRAGMA " + std::string(name));
   }
 
-  link& link_;
-  std::vector<set_up_statement> set_up_;
   text_table attached_;
   std::vector<setting> pragmas_;  // As a new session has them.
 };

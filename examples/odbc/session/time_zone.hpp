@@ -38,7 +38,9 @@ class time_zone {
   std::string with_casts(link& db, const command& query, values given) {
     const bool nests =
         query.is_plain() && !query.starts({query.kind == statement_kind::read ? "show" : "with"});
-    if (belief_ != elsewhere || !nests || needs_no_casts_.contains(query.text)) return {};
+    if (db.driver() != product::postgresql || belief_ != elsewhere || !nests ||
+        needs_no_casts_.contains(query.text))
+      return {};
     const auto found = cursor{db, postgresql_text(query)}.prepare().describe(given);
     if (std::ranges::none_of(found, &column::lacks_offset)) {
       if (needs_no_casts_.size() == 256) needs_no_casts_.clear();

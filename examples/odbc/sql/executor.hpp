@@ -61,7 +61,7 @@ class executor {
  private:
   // Behind a pooler, each statement has to be checked by itself.
   script parse(std::string_view text) const {
-    return statements_of(link_, text, link_.splits_batches() || session_.pooler());
+    return statements_of(link_, text, link_.sql().splits_batches || session_.pooler());
   }
 
   result run(std::string_view text, values given, bool is_query) {
@@ -98,7 +98,9 @@ class executor {
     if (sqlite && is_query && selects_all_columns(c)) {
       detail::execute(link_, "SELECT 1 FROM sqlite_master LIMIT 0");
     }
-    const std::string cast = is_query ? session_.with_time_casts(c, given) : "";
+    const bool one_session = !session_.pooler() || session_.pooler()->in_transaction();
+    const std::string cast =
+        is_query && one_session ? session_.zone().with_casts(link_, c, given) : "";
     if (!cast.empty()) return cursor{link_, cast}.run(given);
     result found = open(c, given, keep)->run(given, [&] {
       return is_query && session_.zone().is_utc(link_, c);

@@ -18,7 +18,11 @@ class fetcher {
 
   /// Reads all rows of the current result, whose columns `into` already has.
   void read(result& into) {
-    if (link_.reads_bound_columns()) bind(into.columns);
+    // Binding is quicker, but `SQLGetData` must then be able to read a value that does not fit.
+    constexpr SQLUINTEGER anywhere = SQL_GD_BOUND | SQL_GD_ANY_COLUMN | SQL_GD_ANY_ORDER;
+    if ((link_.info<SQLUINTEGER>(SQL_GETDATA_EXTENSIONS) & anywhere) == anywhere) {
+      bind(into.columns);
+    }
     while (fetch()) {
       for (row_ = 0; row_ < rows_; ++row_) {
         if (into.pages.empty() || into.pages.back().size() > page_size) {

@@ -2,8 +2,6 @@
 // recognise is `other`, for which the rest of the adapter assumes the worst.
 #pragma once
 
-#include <algorithm>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,8 +10,6 @@
 #include "tokens.hpp"
 
 namespace lendpool::odbc::detail {
-
-using words = std::initializer_list<std::string_view>;
 
 enum class statement_kind { read, write, begin, commit, rollback, savepoint, other };
 
