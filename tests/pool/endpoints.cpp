@@ -140,3 +140,29 @@ TEST_CASE("a choice outside the list of endpoints is an error that names the set
   CHECK(contains(c.call().error().what(), "choose returned a position outside its list"));
   CHECK(c.stats().size == 0);
 }
+
+TEST_CASE("a replacement that fails for want of memory may leave no endpoint to rebalance to") {
+  struct storage : lendpool::lifo_storage {
+    void reserve(std::size_t /*count*/) const {
+      if (*no_memory) throw std::bad_alloc{};
+    }
+    const bool* no_memory;
+  };
+  const manual_clock clock;
+  bool no_memory = false;
+  lendpool::pool pool{
+      lendpool::failover{
+          std::vector{0, 1}, [](int host) { return host; }, {.selection = selection::round_robin}},
+      {.max_size = 4, .clock = clock},
+      lendpool::always_valid{},
+      lendpool::timed_eviction{},
+      storage{{}, &no_memory}};
+  pool.endpoints().mark_down(1);
+  const auto held = pool.acquire();
+  pool.endpoints().mark_down(0);
+  clock.settle();
+  no_memory = true;
+  pool.endpoints().mark_up(1);
+  clock.settle();
+  CHECK(pool.stats().create_failures == 1);
+}

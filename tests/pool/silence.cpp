@@ -186,6 +186,15 @@ TEST_CASE("a pool whose borrowers all hang leaves the silent host, as far as max
   CHECK(c.stats().waiting == 6 - allowed);
 }
 
+TEST_CASE("hung borrowers of an endpoint that was drained or dropped make way too") {
+  cluster c{{'a', 'b'}, {.max_size = 2, .max_stuck = 2}};
+  const auto hung = c.acquire(2);
+  GENERATE(true, false) ? c.pool.endpoints().drain('a') : c.pool.endpoints().assign({'b'});
+  auto& caller = c.call(1min);
+  c.clock.advance(1400ms);
+  CHECK(caller.served());
+}
+
 TEST_CASE("a host whose queries are slow is asked ever more rarely, and is not left") {
   cluster c{{'a', 'b'}, {.max_size = 4, .max_stuck = 4}};
   auto slow = c.acquire(4);

@@ -163,6 +163,7 @@ class endpoint_router final : public router {
   /// Moves one object at a time to the endpoint on which the selection would put it now.
   void rebalance(router_view& pool, ticks now) noexcept {
     origin* to = pool.routed().first_healthy_origin();
+    if (!to) return;  // The replacement has just failed, for want of memory.
     origin* from = nullptr;
     for (origin* o = to; o; o = list<origin>::next(*o)) {
       if (!o->health.healthy()) continue;

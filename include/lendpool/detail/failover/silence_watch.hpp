@@ -27,7 +27,9 @@ class silence_watch {
       }
     }
     const bool exhausted = !subpool_.waiters.empty() && pool_.room() == 0;
+    std::size_t listed_slots = 0;
     for (origin& o : subpool_.origins) {
+      listed_slots += o.slots;
       if (!has_alternative(o)) continue;
       // The probes of its other objects would hang too, and another endpoint needs their places.
       if (o.health.probe_overdue() && o.objects > 0) pool_.retire_unproven(o, now_);
@@ -35,9 +37,20 @@ class silence_watch {
       if (o.attempts > 0 && pool_.lacks_history(o)) limit_first_create(o);
       if (exhausted && pool_.may_exceed_max_size()) watch_leases(as_endpoint(o));
     }
+    if (exhausted && listed_slots < subpool_.slots.size()) watch_dropped_endpoints();
   }
 
  private:
+  /// An endpoint that has left the list can be reached only through its leases.
+  void watch_dropped_endpoints() noexcept {
+    if (!pool_.has_punctual_timer()) return;
+    for (const slot& s : subpool_.slots.leased()) {
+      origin& o = *s.origin;
+      if (subpool_.origins.contains(o) || !holds_place(s, o) || !has_alternative(o)) continue;
+      if (pool_.may_exceed_max_size()) watch_leases(as_endpoint(o));
+    }
+  }
+
   bool has_alternative(const origin& to) const noexcept {
     for (const origin& o : subpool_.origins) {
       if (&o != &to && o.health.mark() == owner_mark::none && !o.health.unresponsive()) return true;
