@@ -142,6 +142,39 @@ TEST_CASE("a thread that has kept one key's object is not given it for a key wit
   CHECK(pool.stats(1).idle == 1);
 }
 
+TEST_CASE("a loan for a key with the same hash does not spare an object its probe") {
+  const auto same = [](int /*key*/) { return std::size_t{1}; };
+  struct counting {
+    bool probe(int& /*object*/) const { return ++*probes > 0; }
+    int* probes;
+  };
+  const manual_clock clock;
+  int probes = 0;
+  auto pool = lendpool::make_keyed_pool<int, decltype(same)>(
+      [](int key) { return key; },
+      {.probe_after = 500ms, .threading = threading::none, .clock = clock}, {}, counting{&probes});
+  for (const int key : {1, 2, 2}) pool.acquire(key).release();
+  clock.advance(400ms);
+  pool.acquire(1).release();
+  clock.advance(400ms);
+  probes = 0;
+  pool.acquire(2).release();
+  CHECK(probes == 1);
+}
+
+TEST_CASE("a create that is under way does not keep a forgotten key warm") {
+  keyed_rig r{{}, {.min_idle = 2}};
+  const gate slow = r.new_gate();
+  r.script("a").always(hook::create, park_at(slow));
+  r.script("a").next(hook::create, pass());
+  r.acquire("a", 1);
+  REQUIRE(r.stats().creating > 0);
+  r.pool.forget("a");
+  slow.open();
+  r.clock.advance(1s);
+  CHECK(r.stats().size == 0);
+}
+
 TEST_CASE("a key is not forgotten while its completion waits for the executor") {
   async_tests::loop events_loop;
   keyed_rig r;

@@ -106,7 +106,10 @@ class keyed_engine : public engine<keyed_source<Key, Factory, Storage>, Validato
     if (rarely(this->forked())) return {};
     if (std::uint64_t hash = 0; base::caches && !thrown_by([&] { hash = keys_.hash_of(key); })) {
       if (const auto [s, home] = claim_cached(hash); usually(s)) {
-        if (usually(keys_.has_key(*home, key))) return this->finish_loan(*s, site);
+        // The key comes first, because accepting a slot counts as a proof that its object works.
+        if (usually(keys_.has_key(*home, key) && accept_cached(this->rt(), *s))) {
+          return this->finish_loan(*s, site);
+        }
         return_unused(this->rt(), *s);
       }
     }
@@ -156,14 +159,13 @@ class keyed_engine : public engine<keyed_source<Key, Factory, Storage>, Validato
   /// Takes a cached slot of the newest key with this hash. It is virtual, like `lend_idle`, so that
   /// it picks the same shard as `return_slot` does.
   LENDPOOL_NOINLINE virtual hit claim_cached(std::uint64_t hash) noexcept {
-    const hit found = subpools().index().try_use(hash, [](subpool& p) {
+    return subpools().index().try_use(hash, [](subpool& p) {
       // Among many keys these lines are cold, and would otherwise be waited for one by one.
       prefetch(&p.cache);
       detail::prefetch(std::addressof(source_type::entry::key_of(p)));
       prefetch(&p.home.subpool);
       return hit{p.cache.pop(), &p};
     });
-    return {accept_from_shard(this->rt(), found.slot), found.home};
   }
 
   LENDPOOL_NOINLINE void return_slot(slot& s) noexcept final {

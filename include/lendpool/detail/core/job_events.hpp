@@ -57,7 +57,7 @@ class job_events {
     subpool& p = subpool_of(s);
     end(j, now);
     ++p.counters.created;
-    ++p.supply.objects_made;
+    if (!s.is.invalidated) ++p.supply.objects_made;
     p.supply.failed_probes_in_a_row = 0;
     p.supply.growth.on_created((std::min)(now - j.started, rules_.create_timeout), now);
     s.created_at = s.idle_since = now;

@@ -51,7 +51,7 @@ struct supply_state {
   ticks warm_up_deadline = forever;
   /// The most objects that one of them has asked for.
   std::size_t warm_up_count = 0;
-  /// Objects made, less those that failed their very first check.
+  /// Objects made, less those that were invalid by then or failed their very first check.
   std::uint64_t objects_made = 0;
   std::size_t failed_probes_in_a_row = 0;
   /// An outage has just ended, so `min_idle` is filled in parallel.

@@ -34,13 +34,6 @@ LENDPOOL_INLINE bool accept_cached(const runtime& rt, slot& s) noexcept {
   return true;
 }
 
-/// The same for a slot from a shard, which may be null. Returns the slot, or gives it to the core.
-LENDPOOL_INLINE slot* accept_from_shard(runtime& rt, slot* s) noexcept {
-  if (rarely(!s) || usually(accept_cached(rt, *s))) return s;
-  return_unused(rt, *s);
-  return nullptr;
-}
-
 /// Has the core lend an idle object. Returns null if the caller would have to wait.
 LENDPOOL_FLAT inline slot* take_idle(runtime& rt, const pool_lock& lock, subpool& p,
                                      bool accepts_stale,
