@@ -159,7 +159,7 @@ class fake_runtime : public world {
   // Batches.
 
   void begin_batch(subpool& sub, std::size_t count, bool urgent) {
-    if (count > pool.on_batch().limit_of(sub)) return;
+    if (count > pool.capacity().most_loans_of(sub)) return;
     gathering& b = batches.emplace_back();
     b.subpool = &sub;
     b.count = count;
@@ -185,24 +185,23 @@ class fake_runtime : public world {
     flush_effects();
   }
 
-  void end_filling(std::size_t which, bool has_object, bool passed) {
+  void end_filling(std::size_t which, bool has_object) {
     const filling f = fillings[which];
     fillings.erase(fillings.begin() + static_cast<std::ptrdiff_t>(which));
     slot& s = *f.vacant;
     facts& m = model_of(s);
     m.exists = has_object;
     m.made_at = m.proven_at = now;
-    m.invalidated = m.invalidated || !passed;
     has_object ? void(++made) : void(m = {});
     if (f.part_of) f.part_of->asking = false;
-    if (!passed) {
-      pool.on_vacancy().failed(s, has_object, now);
+    if (!has_object) {
+      pool.on_vacancy().failed(s, now);
     } else if (pool.on_vacancy().filled(s, f.for_loan, now)) {
       lend(s, {.to = &subpool_of(s), .just_proven = true, .own_work = true});
       return accept(s, f.part_of);
     }
     flush_effects();
-    if (!passed && f.part_of) abandon(*f.part_of);
+    if (!has_object && f.part_of) abandon(*f.part_of);
   }
 
   // Leases.

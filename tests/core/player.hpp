@@ -64,7 +64,7 @@ class player : public fake_runtime {
       case act::add:
         return !runs_jobs && !pool.status().suspended && pool.on_vacancy().may_add(subpools[0]);
       case act::fill: return fillings.size();
-      case act::fail_to_fill: return 2 * fillings.size();
+      case act::fail_to_fill: return fillings.size();
       case act::clear_idle: return subpools.size();
       case act::set_min_idle: return open && runs_jobs ? 3 : 0;
       case act::set_max_idle: return open ? 3 : 0;
@@ -157,8 +157,8 @@ class player : public fake_runtime {
       case act::gather: return gather(*batches_for(what)[which]);
       case act::abandon_batch: return abandon(*batches_for(what)[which]);
       case act::add: return begin_filling(subpools[0], false);
-      case act::fill: return end_filling(which, true, true);
-      case act::fail_to_fill: return end_filling(which / 2, which % 2 == 1, false);
+      case act::fill: return end_filling(which, true);
+      case act::fail_to_fill: return end_filling(which, false);
       case act::pass_time: return void(now += jumps[which]);
       default:
         now = std::max(now, next_timer());

@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 #include <memory_resource>
+#include <optional>
 #include <span>
 #include <string>
 #include <thread>
@@ -167,6 +168,97 @@ TEST_CASE("an object that is being made for a borrower obeys the owner's calls")
   }
   CHECK((call == 1 ? c.failed_with(errc::closed) : c.served()));
   CHECK(r.stats().destroyed == (call == 2 ? 0 : 1));
+  CHECK(r.backend.calls(hook::activate) == (call == 1 ? 0 : 1));
+}
+
+TEST_CASE("a borrower whose every object is invalidated while it is made keeps its deadline") {
+  object_rig r;
+  r.backend.always(hook::create, [&](const lendpool::context& /*c*/) {
+    r.clock.sleep_for(1s);
+    r.pool.invalidate_all();
+    return true;
+  });
+  const lendpool::duration timeout = GENERATE(0s, 3s);
+  auto& c = r.call(timeout);
+  r.clock.advance(4s);
+  CHECK(c.failed_with(errc::exhausted));
+  CHECK(r.stats().created == (timeout == 0s ? 2 : 4));
+}
+
+TEST_CASE("the destructor of an object_pool waits for a create, and none begins after it") {
+  stage<scripted_object> st;
+  script backend;
+  std::optional<object_pool<scripted_object>> pool{
+      std::in_place, backend.factory(),
+      lendpool::object_pool_options{.max_size = 1, .clock = st.clock}, backend.validator()};
+  const auto acquire = [&] { return pool->try_acquire_for(1h); };
+  const gate slow = st.new_gate();
+
+  SECTION("one that is running") {
+    backend.next(hook::create, park_at(slow));
+    auto& borrower = st.start(acquire);
+    auto& destruction = st.in_background([&] { pool.reset(); });
+    CHECK_FALSE(destruction.done());
+    slow.open();
+    st.clock.settle();
+    CHECK(destruction.done());
+    CHECK(borrower.failed_with(errc::closed));
+  }
+  SECTION("one whose caller has only just been given room") {
+    auto held = pool->acquire();
+    auto& waiter = st.start(acquire);
+    held.discard();
+    pool.reset();
+    const std::size_t creates = backend.calls(hook::create);
+    st.clock.settle();
+    CHECK_FALSE(waiter.waiting());
+    CHECK(backend.calls(hook::create) == creates);
+  }
+}
+
+/// Owns something, and notes how deeply its destructors nest.
+struct holder {
+  ~holder() {
+    deepest = std::max(deepest, ++depth);
+    held.reset();
+    --depth;
+  }
+  std::shared_ptr<void> held{};
+  static inline int depth = 0, deepest = 0;
+};
+
+TEST_CASE("objects that hold leases of their own pool are destroyed without deep recursion") {
+  const auto make_pairs = [](auto& pool) {
+    holder::deepest = 0;
+    for (auto& parent : pool.acquire_many(500)) parent->held = pool.acquire().share();
+  };
+  each_of({[&] {
+             object_pool<holder> pool{{.max_idle = 500}};
+             make_pairs(pool);
+             lendpool::options none_idle = pool.current_options();
+             none_idle.max_idle = 0;
+             pool.reconfigure(none_idle);
+             CHECK(pool.stats().size == 0);
+           },
+           [&] {
+             object_pool<holder> pool;
+             make_pairs(pool);
+           },
+           [&] {
+             lendpool::pool pool{[] { return holder{}; },
+                                 {.max_size = unlimited, .threading = threading::none}};
+             make_pairs(pool);
+           }});
+  CHECK(holder::deepest <= 2);
+}
+
+TEST_CASE("a pool that is destroyed by one of its own objects is freed") {
+  const auto factory_part = std::make_shared<int>();
+  auto shared = std::make_shared<object_pool<holder>>([factory_part] { return holder{}; });
+  object_pool<holder>& pool = *shared;
+  pool.acquire()->held = std::move(shared);
+  GENERATE(true, false) ? pool.close() : void(pool.clear_idle());
+  CHECK(factory_part.use_count() == 1);
 }
 
 TEST_CASE("an object_pool keeps to max_idle on every return, and destroys nothing below it") {
@@ -360,6 +452,26 @@ TEST_CASE("a given object is destroyed only when its borrower or the owner says 
   pool.close();
   CHECK_THROWS_AS(give(), lendpool::acquire_error);
   CHECK(spare == "spare");
+}
+
+TEST_CASE("limits that are set later count from when the pool first read its clock") {
+  lendpool::pool_of pool{std::vector<std::string>{"a", "b"}};
+  const auto held = pool.acquire();
+  // A steady clock counts from the machine's start, which is longer ago than this.
+  const auto uptime = std::chrono::steady_clock::now().time_since_epoch();
+  pool.set_limits({.idle_timeout = uptime / 2, .max_lifetime = uptime / 2});
+  pool.maintain();
+  CHECK(pool.stats().size == 2);
+  CHECK(pool.holders().at(0).held_for < uptime / 2);
+}
+
+TEST_CASE("max_waiters holds in a pool of given objects") {
+  lendpool::pool_of pool{std::vector<std::string>{"a"}};
+  lendpool::options no_queue = pool.current_options();
+  no_queue.max_waiters = 0;
+  pool.reconfigure(no_queue);
+  const auto held = pool.acquire();
+  CHECK(pool.try_acquire_for(1s).error().reason() == errc::queue_full);
 }
 
 TEST_CASE("given objects are moved in, and reset between borrowers") {

@@ -24,11 +24,6 @@ class batch_gate {
   batch_gate(const pool_rules& rules, const capacity& slots, const dispatcher& keys) noexcept
       : rules_(rules), capacity_(slots), dispatcher_(keys) {}
 
-  /// The most objects that the subpool can lend at once.
-  std::size_t limit_of(const subpool& p) const noexcept {
-    return rules_.creation == creation::by_owner ? p.slots.objects() : capacity_.limit_of(p);
-  }
-
   // These two return whether any batch was admitted, and so must be woken.
 
   bool join(batch& b) noexcept {
@@ -62,7 +57,8 @@ class batch_gate {
     for (batch& b : waiting_) b.subpool->batches.held_up = false;
     for (batch& b : waiting_) {
       batch_counts& counts = b.subpool->batches;
-      counts.held_up = counts.held_up || !fits(b.count, counts.claimed, limit_of(*b.subpool));
+      counts.held_up =
+          counts.held_up || !fits(b.count, counts.claimed, capacity_.most_loans_of(*b.subpool));
       if (counts.held_up) continue;
       if (!fits(b.count, claimed_, surplus(rules_.max_size, dispatcher_.reserved()))) break;
       stop_waiting(b);

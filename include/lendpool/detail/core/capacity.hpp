@@ -87,6 +87,10 @@ class capacity {
   std::size_t limit_of(const subpool& p) const noexcept {
     return (std::min)(p.limits.max_size, rules_.max_size);
   }
+  /// The most objects that the subpool can lend at once.
+  std::size_t most_loans_of(const subpool& p) const noexcept {
+    return rules_.creation == creation::by_owner ? p.slots.objects() : limit_of(p);
+  }
   /// The most idle objects that the subpool can keep.
   std::size_t max_idle_of(const subpool& p) const noexcept {
     return (std::min)(p.limits.max_idle, rules_.max_idle);

@@ -43,6 +43,8 @@ struct pool_rules {
   ticks inspect_every = forever;
   /// How far the clock that loans read may be behind.
   ticks clock_lag = 0;
+  /// An object that was made before the pool read any clock counts as made at this time.
+  ticks clock_started_at = long_ago;
   detail::creation creation = creation::by_jobs;
   detail::caching caching = caching::none;
   /// One shard is enough.
@@ -66,7 +68,8 @@ struct pool_rules {
   /// When the object reaches `max_lifetime`, less its jitter of up to 5% (255/5120).
   ticks expiry_of(const slot& s) const noexcept {
     if (max_lifetime == forever) return forever;
-    return after(s.created_at, max_lifetime - max_lifetime / 5120 * s.jitter);
+    const ticks made = (std::max)(s.created_at, clock_started_at);
+    return after(made, max_lifetime - max_lifetime / 5120 * s.jitter);
   }
 };
 

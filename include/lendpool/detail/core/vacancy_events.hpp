@@ -32,7 +32,10 @@ class vacancy_events {
   /// caller got it: the pool may have been closed, suspended, invalidated or resized meanwhile.
   bool filled(slot& s, bool lend, ticks now) noexcept {
     subpool& p = subpool_of(s);
-    count_object(s, now);
+    vacancies_.end(s);
+    ++p.counters.created;
+    s.created_at = s.idle_since = now;
+    s.proven_at.set(now);
     inventory_.grow_cache(p, now);
     bool lent = false;
     if (!lend || status_.suspended) {
@@ -45,16 +48,11 @@ class vacancy_events {
     return lent;
   }
 
-  /// With `has_object`, the object was made and then failed its first check.
-  LENDPOOL_COLD void failed(slot& s, bool has_object, ticks now) noexcept {
+  /// The caller has made no object.
+  LENDPOOL_COLD void failed(slot& s, ticks now) noexcept {
     subpool& p = subpool_of(s);
-    if (has_object) {
-      count_object(s, now);
-      inventory_.retire(s, destroy_reason::check_failed);
-    } else {
-      vacancies_.end(s);
-      capacity_.free(s);
-    }
+    vacancies_.end(s);
+    capacity_.free(s);
     dispatcher_.dispatch(p, now);
   }
 
@@ -66,13 +64,6 @@ class vacancy_events {
   }
 
  private:
-  void count_object(slot& s, ticks now) noexcept {
-    vacancies_.end(s);
-    ++subpool_of(s).counters.created;
-    s.created_at = s.idle_since = now;
-    s.proven_at.set(now);
-  }
-
   const pool_rules& rules_;
   const pool_status& status_;
   capacity& capacity_;

@@ -116,7 +116,7 @@ class waiter_events {
   /// Even a caller that cannot wait joins the line for a moment, to start a create or a probe.
   void enqueue(waiter& w, bool newcomer, ticks now) noexcept {
     subpool& p = *w.subpool;
-    const std::size_t slots = status_.suspended ? 0 : capacity_.limit_of(p);
+    const std::size_t slots = status_.suspended ? 0 : capacity_.most_loans_of(p);
     if (newcomer && w.can_wait && capacity_.exceeds_max_waiters(p, p.waiters.size() + 1, slots)) {
       return notifier_.fail(w, errc::queue_full);
     }

@@ -33,7 +33,7 @@ class batch_wait final : waiter {
     std::size_t most = 0;
     {
       pool_lock lock{runtime_.state};
-      most = lock.core().on_batch().limit_of(*subpool);
+      most = lock.core().capacity().most_loans_of(*subpool);
       if (batch_.count > most) {
         can_wait = false;
       } else if (wait_for_turn(lock)) {

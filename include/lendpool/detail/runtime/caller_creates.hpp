@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <exception>
+#include <utility>
 
 #include "blocking_wait.hpp"
 
@@ -34,22 +35,40 @@ class borrower_hooks : public object_maker {
 /// One create. Its slot keeps the engine alive, even if a hook destroys the pool.
 class caller_create {
  public:
-  /// A null `vacant` means that memory has run out.
-  caller_create(runtime& rt, subpool& p, slot* vacant) noexcept
-      : runtime_(rt), subpool_(p), slot_(vacant) {}
+  caller_create(runtime& rt, subpool& p) noexcept : runtime_(rt), subpool_(p) {}
 
-  /// Makes an object for the acquire at `site`. Returns whether the caller has it on loan. If not,
-  /// and there is no `error` either, the pool has changed meanwhile and the caller must ask again.
-  bool make_and_lend(borrower_hooks& maker, const source_location& site,
-                     maybe_error& error) noexcept {
-    if (!make(maker, &site, error)) return false;
+  /// From here until the object is made, the pool's destructor waits for this thread. A null
+  /// `vacant` means that memory has run out. One of the two members that make an object must
+  /// follow.
+  void begin(const pool_lock& /*lock*/, slot* vacant) noexcept {
+    slot_ = vacant;
+    runtime_.state.in_creates().enter(visit_);
+  }
+
+  /// The same for a slot that a waiter was granted. Returns false, and frees the slot, if the pool
+  /// has closed since: its destructor may have returned already.
+  bool begin_granted(slot* vacant) noexcept {
+    const pool_lock lock{runtime_.state};
+    const bool closed = lock.core().status().closed;
+    if (!closed) begin(lock, vacant);
+    if (closed && vacant) free(lock, *vacant);
+    return !closed;
+  }
+
+  /// Makes an object for the acquire at `site`, and returns its slot. If that is null, and there is
+  /// no `error` either, the pool has changed meanwhile and the caller must ask again.
+  slot* make_and_lend(borrower_hooks& maker, const source_location& site,
+                      maybe_error& error) noexcept {
+    if (!make(maker, &site, error) || !finish(true)) return nullptr;
     if (const maybe_error failure = maker.check_new_object(*slot_)) {
-      error = fail(*failure, true, &site);
-      return false;
+      error = report(*failure, &site);
+      pool_lock lock{runtime_.state};
+      count_failure(&site);
+      discard(runtime_, lock, *slot_, destroy_reason::check_failed);
+      return nullptr;
     }
-    if (!finish(true)) return false;
     count_loan(runtime_, *slot_, site, 0);
-    return true;
+    return slot_;
   }
 
   /// Makes an object that stays idle.
@@ -60,22 +79,27 @@ class caller_create {
   }
 
  private:
-  // In these two, `site` is null unless the create is for an acquire.
+  // In these three, `site` is null unless the create is for an acquire.
 
   bool make(object_maker& maker, const source_location* site, maybe_error& error) noexcept {
     started_ = runtime_.reports.has_listener() ? runtime_.now() : 0;
     const maybe_error failure =
         slot_ ? maker.make_object(*slot_) : failure_of("a slot", "cannot be allocated");
     if (failure) {
-      error = fail(*failure, false, site);
+      error = report(*failure, site);
+      const pool_lock lock{runtime_.state};
+      count_failure(site);
+      end(lock);
+      if (slot_) free(lock, *slot_);
     } else if (runtime_.reports.has_listener()) {
       runtime_.reports.report({.kind = event_kind::created, .elapsed = elapsed()});
     }
     return !failure;
   }
 
-  LENDPOOL_COLD acquire_error fail(const acquire_error& failure, bool has_object,
-                                   const source_location* site) noexcept {
+  /// Tells the observer, and returns the error for the caller.
+  LENDPOOL_COLD acquire_error report(const acquire_error& failure,
+                                     const source_location* site) noexcept {
     acquire_error error = failure;
     thrown_by([&] {
       text t;
@@ -90,17 +114,29 @@ class caller_create {
                       .error = &error,
                       .where = *site});
     }
-    const pool_lock lock{runtime_.state};
+    return error;
+  }
+
+  /// Needs the lock.
+  void count_failure(const source_location* site) noexcept {
     ++subpool_.counters.create_failures;
     if (site) ++subpool_.counters.failed;
-    if (slot_) lock.core().on_vacancy().failed(*slot_, has_object, runtime_.now());
-    runtime_.state.note_progress();
-    return error;
   }
 
   LENDPOOL_FLAT bool finish(bool lend) noexcept {
     const pool_lock lock{runtime_.state};
+    end(lock);
     return lock.core().on_vacancy().filled(*slot_, lend, runtime_.now());
+  }
+
+  void end(const pool_lock& lock) noexcept {
+    runtime_.state.in_creates().leave(visit_);
+    if (lock.core().status().closed) runtime_.state.note_progress();
+  }
+
+  LENDPOOL_COLD void free(const pool_lock& lock, slot& vacant) noexcept {
+    lock.core().on_vacancy().failed(vacant, runtime_.now());
+    runtime_.state.note_progress();
   }
 
   /// Zero if the create began before anybody listened.
@@ -110,8 +146,9 @@ class caller_create {
 
   runtime& runtime_;
   subpool& subpool_;
-  slot* const slot_;
+  slot* slot_ = nullptr;
   ticks started_ = 0;
+  visitors::visit visit_;
 };
 
 /// For an acquire that had no hit: takes an idle object, makes one if there is room, and otherwise
@@ -124,7 +161,8 @@ LENDPOOL_NOINLINE inline slot* create_or_wait(runtime& rt, subpool& p, borrower_
   if (rt.settings.traits().single_thread && parts_of(request.limit).kind != limit_kind::no_wait) {
     request.limit = duration{};
   }
-  for (;;) {
+  for (bool made_in_vain = false;;) {
+    caller_create create{rt, p};
     slot* s = nullptr;
     bool creates = false;
     if (!request.terms.stop || !request.terms.stop->stop_requested()) {
@@ -133,9 +171,11 @@ LENDPOOL_NOINLINE inline slot* create_or_wait(runtime& rt, subpool& p, borrower_
       creates = vacancy.should_create(p);
       if (!creates) s = take_idle(rt, lock, p, false, request.terms.preference);
       // A search that finds nothing may have retired objects, or have looked into a busy shard.
-      if (!s && (creates = creates || vacancy.should_create(p))) s = vacancy.begin(p);
+      if (!s && (creates = creates || vacancy.should_create(p))) {
+        create.begin(lock, vacancy.begin(p));
+      }
     }
-    if (s && !creates) {
+    if (s) {
       if (hooks.finish_idle_loan(*s, request.site)) return s;
       continue;
     }
@@ -144,9 +184,17 @@ LENDPOOL_NOINLINE inline slot* create_or_wait(runtime& rt, subpool& p, borrower_
       s = wait.run(error);
       if (!wait.got_vacancy()) return s;
       request.limit = wait.remaining();
+      if (!create.begin_granted(s)) continue;
     }
-    if (caller_create{rt, p, s}.make_and_lend(hooks, request.site, error)) return s;
-    if (error) return nullptr;
+    if ((s = create.make_and_lend(hooks, request.site, error)) || error) return s;
+
+    // The owner may invalidate objects faster than they are made, so further tries are timed.
+    blocking_wait timer{rt, p, request};
+    if (std::exchange(made_in_vain, true) && !timer.has_time()) {
+      error = timer.time_out();
+      return nullptr;
+    }
+    request.limit = timer.remaining();
   }
 }
 
@@ -156,15 +204,15 @@ LENDPOOL_NOINLINE inline maybe_error add_spare(runtime& rt, subpool& p, object_m
                                                std::size_t enough, bool& made) noexcept {
   made = false;
   if (rt.state.forked()) return fork_error(rt);
-  slot* s = nullptr;
+  caller_create create{rt, p};
   {
     const pool_lock lock{rt.state};
     if (lock.core().status().closed) return describe_failure(rt, lock, p, errc::closed, 0, 0);
     const std::size_t coming = p.slots.objects() + p.slots.count(slot_state::creating);
     if (coming >= enough || !lock.core().on_vacancy().may_add(p)) return std::nullopt;
-    s = lock.core().on_vacancy().begin(p);
+    create.begin(lock, lock.core().on_vacancy().begin(p));
   }
-  maybe_error error = caller_create{rt, p, s}.make_spare(maker);
+  maybe_error error = create.make_spare(maker);
   made = !error;
   return error;
 }

@@ -5,7 +5,6 @@
 #include <new>
 #include <stop_token>
 
-#include "../support/visitors.hpp"
 #include "policy_hooks.hpp"
 #include "pool_state.hpp"
 #include "reporter.hpp"
@@ -84,14 +83,12 @@ class job_runner {
   /// Calls `work()`, during which this thread counts as being inside a job.
   template <class Work>
   void run_as_job(Work work) noexcept {
-    busy_threads_.during(work);
+    state_.in_jobs().during(work);
     state_.note_progress();
   }
 
   /// Whether any thread is inside a job.
-  bool is_running() const noexcept { return !busy_threads_.empty(); }
-  /// Whether a thread other than this one is inside a job.
-  bool runs_on_other_thread() const noexcept { return busy_threads_.include_other_thread(); }
+  bool is_running() const noexcept { return !state_.in_jobs().empty(); }
 
  private:
   ticks now() const noexcept { return settings_.now(); }
@@ -250,7 +247,6 @@ class job_runner {
   const live_settings& settings_;
   reporter& reporter_;
   policy_hooks& hooks_;
-  visitors busy_threads_;
   list<running_job, &running_job::resumed_link> resumed_;
 };
 

@@ -158,6 +158,7 @@ class live_settings {
       exact = exact || (limit > 0 && limit < 25 * lag);
     }
     r.clock_lag = exact ? 0 : lag;
+    if (clock_runs()) r.clock_started_at = clock_started_at_.load(std::memory_order_relaxed);
 
     exact_clock_.store(exact, std::memory_order_relaxed);
     times_returns_.store(times_returns, std::memory_order_relaxed);

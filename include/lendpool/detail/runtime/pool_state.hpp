@@ -9,6 +9,7 @@
 #include "../platform/fork.hpp"
 #include "../support/adaptive_mutex.hpp"
 #include "../support/ref_counted.hpp"
+#include "../support/visitors.hpp"
 #include "executor.hpp"
 
 namespace lendpool::detail {
@@ -43,6 +44,11 @@ class pool_state {
   // The rest needs the lock.
 
   state_machine& core() noexcept { return core_; }
+
+  /// The threads that are running a job.
+  visitors& in_jobs() noexcept { return in_jobs_; }
+  /// The threads that are making an object without a job, as callers of an `object_pool` do.
+  visitors& in_creates() noexcept { return in_creates_; }
 
   /// A job has ended or the pool has closed, so those in `wait_for_progress` must look again.
   void note_progress() noexcept {
@@ -81,6 +87,7 @@ class pool_state {
   void flush_effects() noexcept;
 
   LENDPOOL_NOINLINE void unlock_and_signal() noexcept {
+    drop_orphan_ref();
     core_.effects().take_change();
     executor_->wake_workers();
     if (std::exchange(progress_, false)) {
@@ -138,6 +145,8 @@ class pool_state {
   bool abandoned_ = false;
   bool orphaned_ = false;
   list<progress_waiter> progress_waiters_;
+  visitors in_jobs_;
+  visitors in_creates_;
   state_machine core_;
 };
 
@@ -190,8 +199,9 @@ bool pool_state::enter(Use use) {
 LENDPOOL_NOINLINE inline void pool_state::flush_effects() noexcept {
   const auto alive = new_reference(owner_);
   pool_lock lock{*this, std::adopt_lock};
-  executor_->run_urgent_work(lock);
-  drop_orphan_ref();
+  // A destroy that ends a lease must not run the other destroys inside itself, or the stack would
+  // grow with their number. They run when it has ended.
+  if (!in_jobs_.include_this_thread()) executor_->run_urgent_work(lock);
   lock.unlock();
 }
 

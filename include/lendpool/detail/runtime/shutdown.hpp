@@ -54,7 +54,8 @@ LENDPOOL_NOINLINE inline bool drain_pool(runtime& rt, duration timeout) noexcept
 
 /// A hook's future does not count: the event loop that would complete it may be this very thread.
 inline bool other_threads_have_jobs(runtime& rt, const pool_lock& lock) noexcept {
-  return rt.runner.runs_on_other_thread() || lock.core().jobs().has_queued() ||
+  return rt.state.in_jobs().include_other_thread() ||
+         rt.state.in_creates().include_other_thread() || lock.core().jobs().has_queued() ||
          rt.runner.has_resumed();
 }
 
