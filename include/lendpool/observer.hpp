@@ -72,7 +72,9 @@ LENDPOOL_NOINLINE inline std::string to_string(const event& e) {
   if (e.kind == kind::hook_stuck) t << " in " << e.hook;
   if (e.kind == kind::destroyed) t << " (" << to_string(e.reason) << ")";
   if (e.elapsed != duration{}) t << " after " << e.elapsed;
-  if (e.where.line() != 0) t << ", acquired at " << e.where;
+  if (e.where.line() != 0) {
+    t << (e.kind == kind::acquire_failed ? ", called at " : ", acquired at ") << e.where;
+  }
   if (e.error) {
     // The error of an acquire begins with the pool's name too.
     const std::string name = detail::text{}.pool(e.pool).str();

@@ -21,6 +21,30 @@ TEST_CASE("with no history, one caller causes one create, however slow") {
   CHECK(r.script.calls(hook::create) == 1);
 }
 
+TEST_CASE("a caller that waits long for a cold pool's first create is told of the backend") {
+  rig r{with_workers()};
+  r.script.always(hook::create, park_at(r.new_gate()));
+  auto& hasty = r.call(10ms);
+  auto& patient = r.call(2s);
+  r.clock.advance(2s);
+  CHECK(hasty.failed_with(errc::exhausted));
+  CHECK(patient.failed_with(errc::backend_failing));
+  CHECK(contains(patient.error().what(), "no create has made an object yet"));
+}
+
+TEST_CASE("an error does not quote a failure that ended before its call") {
+  rig r{with_workers(), {.max_size = 1}};
+  r.fill(1);
+  r->invalidate_all();
+  r.script.next(hook::create, throws("an old outage"));
+  auto& holder = r.call();
+  r.clock.advance(1s);
+  REQUIRE(holder.served());
+  auto& late = r.call(1s);
+  r.clock.advance(1s);
+  CHECK_FALSE(contains(late.error().what(), "an old outage"));
+}
+
 TEST_CASE("a hook is overdue at four times its usual time, or at overdue_after") {
   const lendpool::duration setting = GENERATE(0s, 3s);
   rig r{with_workers(), {.overdue_after = setting}};

@@ -121,6 +121,14 @@ class capacity {
     return places_on_loan(p) < limit_of(p);
   }
 
+  /// The error of a caller whose time has run out after `waited`. A backend that has never answered
+  /// may only be slow, so it does not count as failing. But the caller was not kept out by loans.
+  LENDPOOL_COLD errc reason_for_timeout(const subpool& p, ticks waited) const noexcept {
+    const bool never_answered = rules_.creation == creation::by_jobs && p.counters.created == 0 &&
+                                p.slots.count(slot_state::creating) > 0 && waited >= least_patience;
+    return never_answered || is_failing(p) ? errc::backend_failing : errc::exhausted;
+  }
+
  private:
   /// What `max_stuck` applies to.
   std::size_t stuck() const noexcept { return jobs_.stuck() + hung_leases_; }

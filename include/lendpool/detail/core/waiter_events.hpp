@@ -64,7 +64,7 @@ class waiter_events {
   LENDPOOL_COLD void time_out(waiter& w, ticks now) noexcept {
     subpool& p = *w.subpool;
     w.timed_out = true;
-    notifier_.fail(w, capacity_.is_failing(p) ? errc::backend_failing : errc::exhausted);
+    notifier_.fail(w, capacity_.reason_for_timeout(p, now - w.since));
     dispatcher_.dispatch(p, now);
   }
 

@@ -78,7 +78,7 @@ inline std::optional<errc> wait_until_warm(runtime& rt, pool_lock& lock, subpool
                                            std::size_t count, std::uint64_t earlier_failures,
                                            ticks deadline) noexcept {
   state_machine& core = lock.core();
-  for (;;) {
+  for (const ticks started = rt.now();;) {
     core.dispatcher().dispatch(p, rt.now());
     if (core.status().closed) return errc::closed;
     if (is_warm(p, core, count)) return std::nullopt;
@@ -86,9 +86,7 @@ inline std::optional<errc> wait_until_warm(runtime& rt, pool_lock& lock, subpool
       return errc::backend_failing;
     }
     if (rt.now() <= deadline && rt.executor->run_one(lock)) continue;
-    if (rt.now() >= deadline) {
-      return core.capacity().is_failing(p) ? errc::backend_failing : errc::exhausted;
-    }
+    if (rt.now() >= deadline) return core.capacity().reason_for_timeout(p, rt.now() - started);
     // If no worker keeps time, this thread must.
     const ticks timer = rt.executor->is_autonomous() ? forever : core.timers().wake_at();
     rt.state.wait_for_progress(lock, (std::min)(deadline, timer));

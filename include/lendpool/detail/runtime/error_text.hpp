@@ -28,7 +28,7 @@ inline void describe_counts(text& t, const subpool& p, const state_machine& core
     << p.waiters.size() << ")";
 }
 
-LENDPOOL_COLD inline void describe_origin(text& t, const origin& o, ticks now) {
+LENDPOOL_COLD inline void describe_origin(text& t, const origin& o, ticks since, ticks now) {
   const backend_health& health = o.health;
   const auto begin = [&]() -> text& {
     return o.subpool->router ? t << "; " << o.name << ": " : t << "; ";
@@ -38,7 +38,8 @@ LENDPOOL_COLD inline void describe_origin(text& t, const origin& o, ticks now) {
   if (health.unresponsive()) {
     begin() << (health.probe_overdue() ? "a probe" : "a create") << " has had no answer";
   }
-  if (health.last_failure()) {
+  // A failure that ended before this call began would point to the wrong cause.
+  if (health.last_failure() && (health.failures() > 0 || health.failed_at() >= since)) {
     begin() << "last failure " << to_duration(now - health.failed_at())
             << " ago: " << health.last_failure()->what();
   }
@@ -77,7 +78,10 @@ LENDPOOL_COLD inline acquire_error describe_failure(runtime& rt, const pool_lock
     t << to_string(reason) << " after " << to_duration(now - since);
     if (core.status().suspended) t << ", suspended";
     describe_counts(t, p, core, keyed);
-    for (const origin& o : p.origins) describe_origin(t, o, now);
+    if (p.counters.created == 0 && p.slots.count(slot_state::creating) > 0) {
+      t << "; no create has made an object yet";
+    }
+    for (const origin& o : p.origins) describe_origin(t, o, since, now);
     const acquire_error* no_thread = rt.executor->failure();
     if (no_thread) t << "; " << no_thread->what();
     if (reason == errc::exhausted && core.rules().leak_after != forever)

@@ -70,7 +70,9 @@ class unknown_keys {
     if (may_be_a_value && !is_misspelling(name)) {
       fail(p.line, "this " + unknown + "; to continue a value, end the line before in a backslash");
     }
-    fail(p, unknown + "; the nearest known name is " + std::string(keys_.nearest(name)->name));
+    const bool may_be_foreign = keys_.dialect() == dialect::native && !is_misspelling(name);
+    fail(p, unknown + (may_be_foreign ? " (a key of your own needs a prefix with a dot)" : "") +
+                "; the nearest known name is " + std::string(keys_.nearest(name)->name));
   }
 
  private:
