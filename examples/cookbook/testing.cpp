@@ -39,7 +39,7 @@ TEST_CASE("an outage gives 503, and its end gives 200") {
   };
   CHECK(status() == 200);
 
-  backend.kill_all();
+  backend.kill_all();  // The pool notices at its next probe, due 500 ms after the last loan began.
   backend.always(testing::hook::create, testing::fail());
   CHECK(status() == 503);
 

@@ -212,7 +212,9 @@ int main(int argc, char** argv) try {
   serve_metrics(server, pools);
   listen_until_signalled(server, port);
 
-  return orders.pool().drain(10s) ? 0 : 1;
+  if (orders.pool().drain(10s)) return 0;
+  orders.pool().abandon();
+  return 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
