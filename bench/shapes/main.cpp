@@ -107,6 +107,7 @@ void shape_rows(bench::report& out) {
   compare(out, "64 threads on 4 objects, loans that yield", oversubscribed{64, 4, 0us, true},
           with_limit, {times(1.2, pool)});
   compare(out, "500 threads on 16 objects", batches{500, 1, 16}, with_limit, {times(2.5, pool)});
+  compare(out, "8 threads on 1 object", batches{8, 1, 1}, with_limit, {});
   compare(out, "filling 10,000 from empty", from_empty{10'000}, on_one_thread, {times(1, objects)});
   compare(out, "construct, one loan, destroy", from_empty{1}, on_one_thread, {times(0.5, objects)});
 }
