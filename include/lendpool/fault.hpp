@@ -75,7 +75,7 @@ class fault {
   };
   template <class Error>
   struct stored_error_of : stored_error {
-    explicit stored_error_of(Error e)
+    explicit stored_error_of(Error&& e)
         : stored_error{&type_tag<Error>, nullptr}, object(std::move(e)) {
       error = &object;
     }

@@ -77,7 +77,7 @@ TEST_CASE("raw C handles are pooled with C functions as hooks") {
   std::atomic<int> closed{0};
   {
     lendpool::pool files{lendpool::make_factory(std::tmpfile)
-                             .with_reset(std::rewind)
+                             .with_reset(std::rewind)  // NOLINT(bugprone-unsafe-functions)
                              .with_destroy([&](std::FILE* f) { closed += std::fclose(f) == 0; })};
     auto file = files.acquire();
     std::fputs("abc", *file);

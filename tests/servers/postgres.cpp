@@ -17,7 +17,9 @@ namespace {
 std::string find_postgres_programs() {
   namespace fs = std::filesystem;
   fs::path newest;
-  const auto version = [](const fs::path& folder) { return std::atoi(folder.filename().c_str()); };
+  const auto version = [](const fs::path& folder) {
+    return std::strtol(folder.filename().c_str(), nullptr, 10);
+  };
   const fs::path versions = root_of("postgresql") / "usr/lib/postgresql";
   std::error_code not_debian;
   for (const fs::path& folder : fs::directory_iterator{versions, not_debian}) {

@@ -20,7 +20,7 @@ std::string standard_error_of(Work work) {
   dup2(saved, STDERR_FILENO);
   close(saved);
   std::string written(1000, '\0');
-  std::rewind(file);
+  std::fseek(file, 0, SEEK_SET);
   written.resize(std::fread(written.data(), 1, written.size(), file));
   std::fclose(file);
   return written;

@@ -66,7 +66,7 @@ class jdbc_properties {
   /// The value in lower case, which must be one of `words`.
   std::optional<std::string> take_choice(std::string_view name, words choices) {
     if (!take(name)) return std::nullopt;
-    const std::string word = lower(trim(taken_.value));
+    std::string word = lower(trim(taken_.value));
     if (!is_one_of(word, choices)) refuse("has a value that cannot be translated");
     return word;
   }

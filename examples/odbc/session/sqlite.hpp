@@ -73,7 +73,7 @@ class sqlite_cleaner final : public cleaner {
       // WAL is a property of the file, and not of the connection.
       const std::string value = read_pragma(name);
       if (value == before || value == "wal" || before == "wal") continue;
-      execute(link_, "PRAGMA " + name + " = " + before);
+      execute(link_, ("PRAGMA " + name).append(" = ").append(before));
       // Only a read gives up the lock that the exclusive mode has kept.
       if (name == "locking_mode") execute(link_, "SELECT 1 FROM sqlite_master LIMIT 1");
     }

@@ -105,7 +105,7 @@ class cursor {
     if (given.size() > INT16_MAX) throw sql_error("07002", "ODBC takes at most 32,767 values");
     if (prepared_) require_values(static_cast<std::size_t>(markers_), given);
     bound_.resize(given.size());
-    for (SQLUSMALLINT i = 0; i < given.size(); ++i) bind(i + 1U, given[i], bound_[i]);
+    for (unsigned i = 0; i < given.size(); ++i) bind(i + 1, given[i], bound_[i]);
   }
 
   void bind(unsigned marker, const parameter& p, binding& kept) {

@@ -230,8 +230,9 @@ int main(int count, char** arguments) {
       weakens = true;
     } else if (option == "--only" && i + 1 < count) {
       only = arguments[++i];
-    } else if (option == "--effort" && i + 1 < count && std::atoi(arguments[i + 1]) > 0) {
-      effort = static_cast<unsigned>(std::atoi(arguments[++i]));
+    } else if (option == "--effort" && i + 1 < count &&
+               std::strtol(arguments[i + 1], nullptr, 10) > 0) {
+      effort = static_cast<unsigned>(std::strtol(arguments[++i], nullptr, 10));
     } else {
       std::fputs("usage: model [--effort N] [--only TEXT] [--weaken]\n", stderr);
       return 2;
