@@ -6,17 +6,16 @@
 #include <string>
 
 #include "detail/support/text.hpp"
+#include "fault.hpp"
 #include "observer.hpp"
 #include "policy/failover_options.hpp"
+#include "settings_types.hpp"
 #include "stats.hpp"
+#include "task_error.hpp"
 #include "thread_pool_stats.hpp"
 
 #if defined(__cpp_lib_format)
 #include <format>
-
-#include "fault.hpp"
-#include "settings_types.hpp"
-#include "task_error.hpp"
 #endif
 
 namespace lendpool {
