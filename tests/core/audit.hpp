@@ -149,7 +149,9 @@ inline void audit_waiters(const world& w, const subpool& sub) {
          "the queue holds those who wait");
   if (asleep == 0) return;
   demand(!w.pool.status().closed, "nobody sleeps in a closed pool");
-  demand(sub.slots.count(slot_state::cached) == 0, "nothing is cached while a waiter is asleep");
+  demand(sub.slots.count(slot_state::cached) == 0 ||
+             (w.had_short_loan && woken > 0 && !sub.waiters.has_strict()),
+         "nothing is cached while a waiter is asleep, unless loans are short and another is awake");
   demand(w.pool.status().suspended ||
              w.count_slots(&sub, [&](auto& s) { return w.usable(s); }) <= woken,
          "a waiter and a usable idle object never rest together");

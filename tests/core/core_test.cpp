@@ -132,6 +132,54 @@ TEST_CASE("while loans are short, one old waiter in 100 us is handed an object, 
   CHECK(p.callers.front().state == (handed_over ? waiter_state::granted : waiter_state::woken));
 }
 
+/// Two callers wait for the only object. Its last loan was short, and one of them has been woken.
+const trace one_woken_one_asleep{{acquire}, {succeed}, {wake},         {acquire}, {acquire},
+                                 {release}, {acquire}, {pass_time, 6}, {release}};
+
+TEST_CASE("while loans are short, hits pass a sleeper until the woken waiter has had its look") {
+  player p{{.max_size = 1}};
+  for (const event step : one_woken_one_asleep) REQUIRE(p.play(step.what, step.which));
+  subpool& sub = p.subpools[0];
+  REQUIRE(sub.waiters.woken() == 1);
+  REQUIRE(sub.waiters.asleep() == 1);
+  REQUIRE(p.play(acquire));
+  const slot& s = *p.leases.front();
+  CHECK(s.state == slot_state::cached);
+  CHECK(s.hit_until == sub.waiters.oldest_asleep()->since + millisecond);
+  REQUIRE(p.play(release));
+
+  REQUIRE(p.play(wake));
+  CHECK(s.state == slot_state::leased);
+  REQUIRE(p.play(wake));
+  REQUIRE(p.play(release));
+  CHECK(sub.waiters.asleep() == 0);
+}
+
+TEST_CASE("while hand-overs are spaced out, a line of old waiters is woken as a whole") {
+  player p{{.max_size = 1}};
+  for (const act step : {acquire, succeed, wake, acquire, acquire, acquire, acquire}) {
+    REQUIRE(p.play(step));
+  }
+  p.now += millisecond;
+  for (const act step : {release, wake}) REQUIRE(p.play(step));
+  REQUIRE(p.subpools[0].waiters.asleep() == 3);
+  p.now += 1'000;
+  REQUIRE(p.play(release));
+  CHECK(p.subpools[0].waiters.woken() == 3);
+}
+
+TEST_CASE("every short sequence after a short loan keeps the rules") {
+  const bool no_workers = GENERATE(false, true);
+  trace start = one_woken_one_asleep;
+  start.push_back({acquire});
+  if (no_workers) start.insert(start.begin() + 1, {wake});
+  check_every_sequence(
+      {{.max_size = 1, .no_workers = no_workers},
+       start,
+       {acquire, async_acquire, wake, cancel, release, discard, succeed, resize, pass_time}},
+      3);
+}
+
 // Traces that random runs reach only rarely.
 
 TEST_CASE("an urgent newcomer gets the idle object that an old sleeper is due") {

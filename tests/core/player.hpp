@@ -111,8 +111,13 @@ class player : public fake_runtime {
  private:
   static constexpr std::size_t most_callers = 6;
   static constexpr ticks timeout = 50 * millisecond;
-  static constexpr ticks jumps[] = {millisecond,       millisecond / 3,    30 * millisecond,
-                                    497 * millisecond, 1500 * millisecond, 3600 * second};
+  static constexpr ticks jumps[] = {millisecond,
+                                    millisecond / 3,
+                                    30 * millisecond,
+                                    497 * millisecond,
+                                    1500 * millisecond,
+                                    3600 * second,
+                                    1'000};
 
   void use(act what, std::size_t which) {
     switch (what) {

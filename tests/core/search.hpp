@@ -138,6 +138,12 @@ inline std::string fault_from_seed(std::uint64_t seed, std::size_t length) {
   }
   trace events(1 + below(length));
   for (event& e : events) e = {bag[below(bag.size())], below(720)};
+  // In some runs time mostly passes in microseconds, so that loans count as short.
+  const bool brisk = one_in(3);
+  for (event& e : events) {
+    if (brisk && one_in(4)) e = {act::pass_time, 6};
+    if (brisk && e.what == act::pass_time && !one_in(8)) e.which = 6;
+  }
   const std::string fault = fault_in(s, events);
   return fault.empty() ? fault : "seed " + std::to_string(seed) + ", " + fault;
 }

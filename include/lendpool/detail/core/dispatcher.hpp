@@ -53,7 +53,7 @@ class dispatcher {
     if (!p.waiters.empty()) {
       // The router may need this slot, and would never see an idle one in a pool that stays busy.
       if (p.router) review_routes(p, now);
-      lending_.serve_waiters(p, now, p.wakes.wakes_extra_waiter(now));
+      lending_.serve_waiters(p, now);
     }
     dispatch(p, now);
   }
@@ -78,6 +78,10 @@ class dispatcher {
  private:
   LENDPOOL_NOINLINE void dispatch_fully(subpool& p, ticks now) noexcept {
     if (status_.closed) return;
+    // No woken waiter is left to look into the caches for the sleepers.
+    if (p.waiters.asleep() > 0 && p.waiters.woken() == 0 && p.slots.count(slot_state::cached) > 0) {
+      inventory_.recall(p, now);
+    }
     if (p.router) review_routes(p, now);
     if (arbiter_) arbiter_->prepare(p);
     if (!status_.suspended) {

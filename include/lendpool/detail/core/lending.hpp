@@ -57,12 +57,12 @@ class lending {
 
   /// Begins a loan to the calling thread.
   void lend_now(slot& s, ticks now) noexcept {
-    may_cache(subpool_of(s), s) ? lend_cached(s, now) : lend_uncached(s, now);
+    const ticks until = hits_allowed_until(subpool_of(s));
+    now < until&& may_cache(subpool_of(s), s) ? lend_cached(s, until, now) : lend_uncached(s, now);
   }
 
   /// Hands idle objects to the waiters that must not be overtaken, and wakes enough of the others.
-  /// With `wake_one_more`, it wakes a waiter even if enough are awake already.
-  LENDPOOL_NOINLINE void serve_waiters(subpool& p, ticks now, bool wake_one_more = false) noexcept {
+  LENDPOOL_NOINLINE void serve_waiters(subpool& p, ticks now) noexcept {
     while (!status_.suspended && p.slots.count(slot_state::idle) > 0) {
       const bool strict = p.waiters.has_strict();
       waiter* w = strict ? p.waiters.oldest() : p.waiters.oldest_asleep();
@@ -72,11 +72,14 @@ class lending {
         if (!s) return;
         p.wakes.note_hand_over(*s, now);
         hand_over(*s, *w, now);
-      } else {
-        const bool enough = p.waiters.woken() >= p.slots.count(slot_state::idle) && !wake_one_more;
-        if (enough || !inventory_.find_proven(p, now, rules_.probe_after)) return;
-        wake_one_more = false;
+      } else if (!inventory_.find_proven(p, now, rules_.probe_after)) {
+        return;
+      } else if (p.wakes.wakes_all(*w, now)) {
+        for (; w; w = list<waiter>::next(*w)) notifier_.set_state(*w, waiter_state::woken);
+      } else if (p.waiters.woken() < p.slots.count(slot_state::idle)) {
         notifier_.set_state(*w, waiter_state::woken);
+      } else {
+        return;
       }
     }
   }
@@ -121,13 +124,21 @@ class lending {
     return nullptr;
   }
 
-  /// No slot is cached while a waiter sleeps, so no return can pass a sleeper by. The spares of
-  /// `min_idle` are not cached either, so that the loan of one is seen and the spare is replaced.
+  /// Until when hits may go ahead of the sleepers. A return to a cache wakes nobody, so they may do
+  /// so only while a woken waiter is on its way to the lock, and it pays only if loans are short.
+  static ticks hits_allowed_until(const subpool& p) noexcept {
+    if (p.waiters.asleep() == 0) return forever;
+    const bool may_pass =
+        p.waiters.woken() > 0 && !p.waiters.has_strict() && p.wakes.loans_are_short();
+    return may_pass ? wake_policy::overtaken_until(*p.waiters.oldest_asleep()) : long_ago;
+  }
+
+  /// The spares of `min_idle` are not cached, so that the loan of one is seen and it is replaced.
   bool may_cache(const subpool& p, const slot& s) const noexcept {
     // Without the thread caches, `max_idle` holds at every return.
     if (rules_.caching == caching::in_storage && rules_.max_idle < rules_.max_size) return false;
-    return rules_.caching != caching::none && p.waiters.asleep() == 0 && p.limits.max_idle > 0 &&
-           rules_.max_idle > 0 && rules_.probe_after > 0 && s.uses.get() + 1 < rules_.max_uses &&
+    return rules_.caching != caching::none && p.limits.max_idle > 0 && rules_.max_idle > 0 &&
+           rules_.probe_after > 0 && s.uses.get() + 1 < rules_.max_uses &&
            (p.limits.min_idle == 0 || p.spare() > p.limits.min_idle || capacity_.is_full(p));
   }
 
@@ -137,13 +148,14 @@ class lending {
     schedule_.on_leased(s);
   }
 
-  void lend_cached(slot& s, ticks now) noexcept {
+  void lend_cached(slot& s, ticks until, ticks now) noexcept {
     begin_loan(s, slot_state::cached, now);
     if (rules_.caching == caching::in_shards) subpool_of(s).cache.open_own_shard();
-    s.hit_until = forever;
+    s.hit_until = until;
     if (!schedule_.needs_clock()) return;
     const ticks fresh_until = after(now, (std::min)(rules_.idle_timeout, rules_.probe_after));
-    s.hit_until = (std::min)(rules_.expiry_of(s), fresh_until) - rules_.clock_lag - 1;
+    const ticks fit_until = (std::min)(rules_.expiry_of(s), fresh_until) - rules_.clock_lag - 1;
+    s.hit_until = (std::min)(until, fit_until);
     schedule_.on_cached(s, now);
   }
 
@@ -153,6 +165,7 @@ class lending {
     // An object that `min_idle` keeps warm does not count as idle.
     if (p.limits.min_idle > 0 && p.spare() <= p.limits.min_idle) s.idle_since = now;
     s.proven_at.set(now);
+    s.is.loan_timed = as == slot_state::leased;
     s.sampler.restart(rules_.samples_loans);
     p.slots.move(s, as);
   }

@@ -29,7 +29,7 @@ class loan_events {
     subpool& p = subpool_of(s);
     // A thread that only returns objects gets its shard opened here.
     if (s.state == slot_state::cached) p.cache.open_own_shard();
-    p.wakes.note_return(now - s.proven_at.get());
+    if (s.is.loan_timed) p.wakes.note_return(now - s.proven_at.get());
     s.idle_since = now;
     if (!s.is.invalidated) s.origin->service.on_return(now - s.proven_at.get(), now);
     inventory_.put(s, now);

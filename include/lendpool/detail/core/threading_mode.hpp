@@ -37,8 +37,9 @@ class threading_mode {
   /// The waiter that must run a job of this kind, or null if the job is to be queued.
   waiter* runner_of(slot_state kind, const subpool& p) const noexcept {
     if (has_workers_) return nullptr;
-    // Waiters that were woken for idle objects must be left to take them.
-    const bool skip_woken = kind == slot_state::creating && p.slots.count(slot_state::idle) > 0;
+    // Waiters that were woken for idle or cached objects must be left to take them.
+    const bool skip_woken = p.slots.count(slot_state::cached) > 0 ||
+                            (kind == slot_state::creating && p.slots.count(slot_state::idle) > 0);
     waiter* w = skip_woken ? p.waiters.oldest_asleep() : nullptr;
     return w ? w : p.waiters.oldest();
   }

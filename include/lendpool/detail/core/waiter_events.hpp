@@ -124,7 +124,6 @@ class waiter_events {
     // From here on every return goes through the lock, so this waiter cannot miss one.
     inventory_.recall(p, now);
     p.waiters.set_state(w, waiter_state::asleep);
-    p.wakes.note_sleep(now);
     w.has_waited = w.can_wait;
     w.in_request = true;
     dispatcher_.dispatch(p, now);

@@ -9,18 +9,26 @@ namespace lendpool::detail {
 
 class wake_policy {
  public:
+  /// Until then, other callers may take objects ahead of this waiter.
+  static ticks overtaken_until(const waiter& w) noexcept { return w.since + overtaking_window; }
+
   /// A hand-over keeps a waiter from starving, but its object is out of use until the waiter's
   /// thread runs. If every short loan ended so, all threads would take turns through the scheduler.
   bool hands_over_to(const waiter& w, ticks now) const noexcept {
-    if (now - w.since < overtaking_window) return false;
+    if (now < overtaken_until(w)) return false;
     return !loans_are_short_ || (now >= last_hand_over_at_ + gap && !hand_over_is_pending());
   }
 
-  /// Whether a return should wake a waiter although enough are awake already. That pays, because
-  /// the caches are used only while nobody sleeps, but not while callers are still finding nothing.
-  bool wakes_extra_waiter(ticks now) const noexcept { return now >= last_sleep_at_ + gap; }
+  /// For the oldest sleeper, if it gets no hand-over. Spaced hand-overs would serve a long line
+  /// slowly, and keep the caches closed meanwhile. So now and then the whole line is woken.
+  bool wakes_all(const waiter& w, ticks now) noexcept {
+    if (now < overtaken_until(w) || now < all_woken_at_ + overtaking_window) return false;
+    all_woken_at_ = now;
+    return true;
+  }
 
-  void note_sleep(ticks now) noexcept { last_sleep_at_ = now; }
+  bool loans_are_short() const noexcept { return loans_are_short_; }
+
   /// A loan of no length at all was not timed, or was timed by a clock that stood still.
   void note_return(ticks loan) noexcept { loans_are_short_ = loan > 0 && loan < short_loan; }
   void note_hand_over(const slot& s, ticks now) noexcept {
@@ -34,7 +42,6 @@ class wake_policy {
   }
 
  private:
-  /// A younger waiter may be overtaken.
   static constexpr ticks overtaking_window = millisecond;
   /// A loan that is shorter than this is over before another thread could have woken.
   static constexpr ticks short_loan = 5'000;
@@ -50,7 +57,7 @@ class wake_policy {
   const slot* handed_over_ = nullptr;
   std::uint64_t uses_at_hand_over_ = 0;
   ticks last_hand_over_at_ = long_ago;
-  ticks last_sleep_at_ = long_ago;
+  ticks all_woken_at_ = long_ago;
   bool loans_are_short_ = false;
 };
 

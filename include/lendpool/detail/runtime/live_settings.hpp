@@ -152,7 +152,7 @@ class live_settings {
     // The coarse clock serves only limits that are far longer than its lag.
     if (r.samples_loans || r.has_time_limit()) start_clock();
     const ticks lag = clock_runs() ? coarse_lag() : 0;
-    bool exact = clock_.is_custom() || watchers.observer || !clock_runs();
+    bool exact = clock_.is_custom() || watchers.observer;
     for (const ticks limit : {r.probe_after, r.keep_alive, r.leak_after, r.idle_timeout,
                               r.max_lifetime, r.hook_timeout, r.inspect_every}) {
       exact = exact || (limit > 0 && limit < 25 * lag);

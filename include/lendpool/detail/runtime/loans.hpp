@@ -161,12 +161,15 @@ LENDPOOL_COLD inline void note_first_check_passed(runtime& rt, slot& s) noexcept
 
 /// The context of a hook that runs on the borrower's thread.
 inline context borrower_context(const runtime& rt) noexcept {
-  const ticks deadline = after(rt.settings.coarse_time(), rt.settings.hook_timeout());
+  const ticks limit = rt.settings.hook_timeout();
+  if (limit == forever) return {};
+  const ticks deadline = after(rt.settings.coarse_time(), limit);
   return context{rt.settings.clock().to_user(deadline)};
 }
 
 inline bool has_overrun(const runtime& rt, const context& c) noexcept {
-  return rt.settings.clock().to_user(rt.settings.coarse_time()) > c.deadline();
+  return c.deadline() != context{}.deadline() &&
+         rt.settings.clock().to_user(rt.settings.coarse_time()) > c.deadline();
 }
 
 }  // namespace lendpool::detail
