@@ -149,11 +149,11 @@ inline void audit_waiters(const world& w, const subpool& sub) {
          "the queue holds those who wait");
   if (asleep == 0) return;
   demand(!w.pool.status().closed, "nobody sleeps in a closed pool");
-  demand(sub.slots.count(slot_state::cached) == 0 ||
-             (w.had_short_loan && woken > 0 && !sub.waiters.has_strict()),
-         "nothing is cached while a waiter is asleep, unless loans are short and another is awake");
+  const std::size_t cached = sub.slots.count(slot_state::cached);
+  demand(cached == 0 || (w.had_short_loan && cached <= woken && !sub.waiters.has_strict()),
+         "nothing is cached while a waiter is asleep, unless loans are short and others are awake");
   demand(w.pool.status().suspended ||
-             w.count_slots(&sub, [&](auto& s) { return w.usable(s); }) <= woken,
+             w.count_slots(&sub, [&](auto& s) { return w.usable(s) || s.in_cache; }) <= woken,
          "a waiter and a usable idle object never rest together");
   demand(!w.could_be_served(sub) || someone_runs || !w.fillings.empty() || !w.jobs.empty() ||
              w.pool.jobs().has_queued() || w.next_timer() != forever,

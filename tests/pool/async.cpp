@@ -396,3 +396,28 @@ TEST_CASE("a thread pool may be destroyed while acquires are still waiting") {
   CHECK(reason_of(coming) == errc::cancelled);
   CHECK(p.pool.stats().idle == 1);
 }
+
+TEST_CASE("a destroy may end the future of another create, after the pool has gone") {
+  /// Breaks a promise when it is destroyed.
+  using keeper = std::shared_ptr<void>;
+  struct factory {
+    lendpool::future<keeper> create() const {
+      const std::lock_guard lock{*mutex};
+      return promises->emplace_back().get_future();
+    }
+    std::shared_ptr<std::mutex> mutex;
+    std::vector<lendpool::promise<keeper>>* promises;
+  };
+  const manual_clock clock;
+  const auto mutex = std::make_shared<std::mutex>();
+  std::vector<lendpool::promise<keeper>> promises;
+  {
+    lendpool::pool pool{factory{mutex, &promises}, {.clock = clock}};
+    auto warming = clock.start([&] { return pool.try_warm_up(2, 1s).has_value(); });
+    clock.advance(1s);
+    CHECK_FALSE(warming.get());
+  }
+  REQUIRE(promises.size() == 2);
+  promises[0].set_value(std::make_shared<lendpool::promise<keeper>>(std::move(promises[1])));
+  CHECK(mutex.use_count() == 1);
+}

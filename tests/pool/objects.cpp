@@ -183,6 +183,7 @@ TEST_CASE("a borrower whose every object is invalidated while it is made keeps i
   r.clock.advance(4s);
   CHECK(c.failed_with(errc::exhausted));
   CHECK(r.stats().created == (timeout == 0s ? 2 : 4));
+  CHECK((timeout == 0s ? r.stats().misses : r.stats().timeouts) == 1);
 }
 
 TEST_CASE("the destructor of an object_pool waits for a create, and none begins after it") {
@@ -232,6 +233,15 @@ TEST_CASE("objects that hold leases of their own pool are destroyed without deep
     holder::deepest = 0;
     for (auto& parent : pool.acquire_many(500)) parent->held = pool.acquire().share();
   };
+  const auto make_chain = [](auto& pool) {
+    holder::deepest = 0;
+    std::shared_ptr<void> rest;
+    for (auto& link : pool.acquire_many(500)) {
+      link->held = std::move(rest);
+      rest = link.share();
+    }
+  };
+  const auto new_holder = [] { return holder{}; };
   each_of({[&] {
              object_pool<holder> pool{{.max_idle = 500}};
              make_pairs(pool);
@@ -245,8 +255,15 @@ TEST_CASE("objects that hold leases of their own pool are destroyed without deep
              make_pairs(pool);
            },
            [&] {
-             lendpool::pool pool{[] { return holder{}; },
-                                 {.max_size = unlimited, .threading = threading::none}};
+             object_pool<holder> pool;
+             make_chain(pool);
+           },
+           [&] {
+             lendpool::pool pool{new_holder, {.max_size = unlimited, .threading = threading::none}};
+             make_chain(pool);
+           },
+           [&] {
+             lendpool::pool pool{new_holder, {.max_size = unlimited, .threading = threading::none}};
              make_pairs(pool);
            }});
   CHECK(holder::deepest <= 2);

@@ -78,8 +78,8 @@ class dispatcher {
  private:
   LENDPOOL_NOINLINE void dispatch_fully(subpool& p, ticks now) noexcept {
     if (status_.closed) return;
-    // No woken waiter is left to look into the caches for the sleepers.
-    if (p.waiters.asleep() > 0 && p.waiters.woken() == 0 && p.slots.count(slot_state::cached) > 0) {
+    // Too few woken waiters are left to look into the caches on behalf of the sleepers.
+    if (p.waiters.asleep() > 0 && p.waiters.woken() < p.slots.count(slot_state::cached)) {
       inventory_.recall(p, now);
     }
     if (p.router) review_routes(p, now);

@@ -72,13 +72,7 @@ class lending {
         if (!s) return;
         p.wakes.note_hand_over(*s, now);
         hand_over(*s, *w, now);
-      } else if (!inventory_.find_proven(p, now, rules_.probe_after)) {
-        return;
-      } else if (p.wakes.wakes_all(*w, now)) {
-        for (; w; w = list<waiter>::next(*w)) notifier_.set_state(*w, waiter_state::woken);
-      } else if (p.waiters.woken() < p.slots.count(slot_state::idle)) {
-        notifier_.set_state(*w, waiter_state::woken);
-      } else {
+      } else if (!inventory_.find_proven(p, now, rules_.probe_after) || !wake(*w, now)) {
         return;
       }
     }
@@ -100,6 +94,20 @@ class lending {
   }
 
  private:
+  /// Wakes the oldest sleeper, or the whole line. Returns false if enough waiters are awake.
+  bool wake(waiter& first, ticks now) noexcept {
+    subpool& p = *first.subpool;
+    if (p.wakes.wakes_all(first, now)) {
+      for (waiter* w = &first; w; w = list<waiter>::next(*w)) {
+        notifier_.set_state(*w, waiter_state::woken);
+      }
+      return true;
+    }
+    if (p.waiters.woken() >= p.slots.maybe_free()) return false;
+    notifier_.set_state(first, waiter_state::woken);
+    return true;
+  }
+
   /// Counts a steal, unless the whole pool has made so many in this second that their cost matters.
   bool allows_steal(ticks now) noexcept {
     if (now - steals_since_ >= second) {
@@ -125,11 +133,11 @@ class lending {
   }
 
   /// Until when hits may go ahead of the sleepers. A return to a cache wakes nobody, so they may do
-  /// so only while a woken waiter is on its way to the lock, and it pays only if loans are short.
+  /// so only while a woken waiter is on its way for each object. It pays only if loans are short.
   static ticks hits_allowed_until(const subpool& p) noexcept {
     if (p.waiters.asleep() == 0) return forever;
-    const bool may_pass =
-        p.waiters.woken() > 0 && !p.waiters.has_strict() && p.wakes.loans_are_short();
+    const bool may_pass = p.waiters.woken() >= p.slots.maybe_free() && !p.waiters.has_strict() &&
+                          p.wakes.loans_are_short();
     return may_pass ? wake_policy::overtaken_until(*p.waiters.oldest_asleep()) : long_ago;
   }
 

@@ -30,6 +30,10 @@ class slot_table {
   /// Slots that are on loan, or may be.
   std::size_t out() const noexcept { return count(slot_state::leased) + count(slot_state::cached); }
 
+  /// Slots that are idle, or may be.
+  std::size_t maybe_free() const noexcept {
+    return count(slot_state::idle) + count(slot_state::cached);
+  }
   /// Whether the storage has a slot to lend.
   bool has_unlent() const noexcept { return count(slot_state::idle) + cached_in_storage_ > 0; }
 

@@ -55,7 +55,8 @@ class supplier {
     start_creates(p, only_spare ? 1 : needed, arbiter, now);
     if (only_spare && p.jobs.expected_creates > 0) p.supply.has_spare = true;
 
-    if (!p.waiters.empty() && !has_proven && p.spare() == 0 && should_refuse(p, now)) {
+    const bool may_have_object = has_proven || p.spare() + p.slots.count(slot_state::cached) > 0;
+    if (!p.waiters.empty() && !may_have_object && should_refuse(p, now)) {
       notifier_.fail_all(p, errc::backend_failing);
     }
   }

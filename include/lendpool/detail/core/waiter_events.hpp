@@ -116,13 +116,13 @@ class waiter_events {
   /// Even a caller that cannot wait joins the line for a moment, to start a create or a probe.
   void enqueue(waiter& w, bool newcomer, ticks now) noexcept {
     subpool& p = *w.subpool;
+    // From here on every return goes through the lock, so this waiter cannot miss one.
+    inventory_.recall(p, now);
     const std::size_t slots = status_.suspended ? 0 : capacity_.most_loans_of(p);
     if (newcomer && w.can_wait && capacity_.exceeds_max_waiters(p, p.waiters.size() + 1, slots)) {
       return notifier_.fail(w, errc::queue_full);
     }
     if (w.can_wait && now >= w.deadline) return;
-    // From here on every return goes through the lock, so this waiter cannot miss one.
-    inventory_.recall(p, now);
     p.waiters.set_state(w, waiter_state::asleep);
     w.has_waited = w.can_wait;
     w.in_request = true;

@@ -33,13 +33,14 @@ class blocking_wait final : waiter {
   /// Whether `run` gave a vacant slot instead, or null for want of memory. The caller must fill it.
   bool got_vacancy() const noexcept { return must_create; }
   time_limit remaining() const noexcept { return remaining_limit(runtime_, *this, request_.limit); }
-  bool has_time() const noexcept { return can_wait; }
+  bool has_time() const noexcept { return runtime_.now() < deadline; }
 
   /// In place of `run`, for a caller whose time has gone on something other than waiting.
   LENDPOOL_COLD acquire_error time_out() noexcept {
     runtime_.state.enter([&](pool_lock& lock) {
       reason = lock.core().status().closed ? errc::closed : errc::exhausted;
     });
+    timed_out = reason == errc::exhausted;
     state = waiter_state::failed;
     return accept_failure(runtime_, *this, request_.site);
   }

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 #include <exception>
-#include <utility>
+#include <optional>
 
 #include "blocking_wait.hpp"
 
@@ -161,7 +161,7 @@ LENDPOOL_NOINLINE inline slot* create_or_wait(runtime& rt, subpool& p, borrower_
   if (rt.settings.traits().single_thread && parts_of(request.limit).kind != limit_kind::no_wait) {
     request.limit = duration{};
   }
-  for (bool made_in_vain = false;;) {
+  for (std::optional<blocking_wait> timer;;) {
     caller_create create{rt, p};
     slot* s = nullptr;
     bool creates = false;
@@ -189,12 +189,12 @@ LENDPOOL_NOINLINE inline slot* create_or_wait(runtime& rt, subpool& p, borrower_
     if ((s = create.make_and_lend(hooks, request.site, error)) || error) return s;
 
     // The owner may invalidate objects faster than they are made, so further tries are timed.
-    blocking_wait timer{rt, p, request};
-    if (std::exchange(made_in_vain, true) && !timer.has_time()) {
-      error = timer.time_out();
+    if (!timer) {
+      request.limit = timer.emplace(rt, p, request).remaining();
+    } else if (!timer->has_time()) {
+      error = timer->time_out();
       return nullptr;
     }
-    request.limit = timer.remaining();
   }
 }
 

@@ -101,8 +101,10 @@ LENDPOOL_INLINE void count_loan(runtime& rt, slot& s, const source_location& sit
 
 /// A closed pool may have no worker left, so the returning thread destroys the object. If that was
 /// the last object of a pool that is gone, the runtime is deleted when `lock` ends.
+/// Inside another destroy it only queues the object, so that a chain of leases takes no stack.
 inline void destroy_if_closed(runtime& rt, pool_lock& lock, slot& s) noexcept {
-  if (lock.core().status().closed) rt.executor->destroy_now(lock, s);
+  if (!lock.core().status().closed || rt.state.in_jobs().include_this_thread()) return;
+  rt.executor->destroy_now(lock, s);
 }
 
 LENDPOOL_FLAT inline void return_to_core(runtime& rt, pool_lock& lock, slot& s) noexcept {

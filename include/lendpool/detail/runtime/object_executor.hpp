@@ -34,8 +34,7 @@ class object_executor final : public pool_executor {
   LENDPOOL_FLAT void destroy_now(pool_lock& lock, slot& first) noexcept override {
     state_machine& core = lock.core();
     list<slot> batch;
-    const bool nested = runtime_.state.in_jobs().include_this_thread();
-    std::size_t room = core.status().closed && !nested ? 64 : 1;
+    std::size_t room = core.status().closed ? 64 : 1;
     for (slot* s = &first; s && room > 0; s = core.jobs().first_queued_destroy(), --room) {
       core.jobs().claim_destroy(*s);
       batch.push_back(*s);

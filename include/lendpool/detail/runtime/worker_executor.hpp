@@ -48,9 +48,12 @@ class worker_executor final : public job_executor, thread_client {
   /// Once the workers have gone, late futures and returns are dealt with where they happen.
   bool run_urgent_work(pool_lock& lock) noexcept override {
     if (stage_ != stage::stopped) return false;
-    while (runner().run_resumed(lock)) {
+    // A destroy may complete the future of another job.
+    for (bool destroyed = false;; destroyed = true) {
+      while (runner().run_resumed(lock)) {
+      }
+      if (!runner().run_queued_destroys(lock)) return destroyed;
     }
-    return runner().run_queued_destroys(lock);
   }
   bool run_one(pool_lock& /*lock*/) noexcept override { return false; }
 
