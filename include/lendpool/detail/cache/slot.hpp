@@ -119,9 +119,8 @@ struct slot {
     bool canary : 1;          ///< Other probes wait until its probe shows that the origin answers.
     bool inspection_due : 1;  ///< The eviction predicate has yet to see it in this round.
     bool leak_reported : 1;
-    bool
-        loan_timed : 1;  ///< No hit can have begun the current loan, so its start is known exactly.
-    bool sorted : 1;     ///< It has its place in the list of leases, by age.
+    bool loan_timed : 1;      ///< `proven_at` is the exact start of the current loan.
+    bool sorted : 1;          ///< It has its place in the list of leases, by age.
     bool stop_requested : 1;  ///< Its endpoint was marked down during this loan.
     bool left_behind : 1;     ///< This loan no longer counts against `max_size`.
     bool hung : 1;            ///< Its endpoint is silent, so `max_stuck` may replace this loan.

@@ -60,7 +60,10 @@ class state_machine {
       // Nothing has been timed so far, so every loan and every idle spell starts now.
       for (subpool& p : subpools_) {
         inventory_.recall(p, now);
-        for (slot& s : p.slots.leased()) s.proven_at.set(now);
+        for (slot& s : p.slots.leased()) {
+          s.proven_at.set(now);
+          s.is.loan_timed = false;
+        }
         for (slot& s : p.slots.idle()) s.idle_since = now;
       }
     }
