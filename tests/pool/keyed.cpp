@@ -326,3 +326,15 @@ TEST_CASE("warming a key up takes a slot from another key's idle objects") {
   CHECK(r.script("b").live() == 1);
   CHECK(r.script("a").live() == 1);
 }
+
+TEST_CASE("warming a key up stops where the other keys' minimums use up max_idle") {
+  keyed_rig r{{.max_idle = 3}};
+  r.pool.set_key_limits("kept", {.min_idle = 2});
+  r.clock.settle();
+  r.script("a").always(hook::create, take(r.clock, 10ms));
+  auto& warming = r.in_background([&] { r.pool.warm_up("a", 3, 10s); });
+  r.clock.advance(1s);
+  CHECK(warming.done());
+  CHECK(r.pool.stats("a").created <= 3);
+  CHECK(r.stats().idle == 3);
+}

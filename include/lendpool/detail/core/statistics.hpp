@@ -69,6 +69,7 @@ inline pool_stats stats_of(const subpool& p, const state_machine& core) noexcept
 /// Whether a `warm_up` for `count` objects has nothing left to wait for.
 inline bool is_warm(const subpool& p, const state_machine& core, std::size_t count = 1) noexcept {
   const bool cannot_grow = core.capacity().is_full(p) && p.slots.objects() == p.slots.size();
+  if (p.supply.warm_ups > 0) count = (std::min)(count, p.supply.warm_up_count);
   const bool has_enough =
       p.spare() >= p.limits.min_idle &&
       p.slots.objects() >= warm_up_target(count, core.capacity().max_idle_of(p));

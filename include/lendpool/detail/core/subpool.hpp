@@ -49,7 +49,7 @@ struct supply_state {
   std::size_t warm_ups = 0;
   /// The deadline of the latest of them.
   ticks warm_up_deadline = forever;
-  /// The most objects that one of them has asked for.
+  /// The most objects that one of them has asked for, as far as the other keys leave room.
   std::size_t warm_up_count = 0;
   /// Objects made, less those that were invalid by then or failed their very first check.
   std::uint64_t objects_made = 0;

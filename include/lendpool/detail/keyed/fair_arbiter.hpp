@@ -253,6 +253,10 @@ class fair_arbiter final : public capacity_arbiter {
       pool_.recall(p, now);
       slot* coldest = pool_.pending_destroys() > destroys ? nullptr : donor_queue::confirm(*first);
       if (coldest) pool_.retire(*coldest, why);
+      // A `warm_up` of this key has as many objects as the pool will keep, and must not make more.
+      if (coldest && why == destroy_reason::max_idle) {
+        p.supply.warm_up_count = (std::min)(p.supply.warm_up_count, p.slots.objects());
+      }
       donors_.remove(*first);
       track(p, now);
       if (pool_.pending_destroys() > destroys) return true;
