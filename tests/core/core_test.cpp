@@ -182,6 +182,21 @@ TEST_CASE("every short sequence after a short loan keeps the rules") {
 
 // Traces that random runs reach only rarely.
 
+TEST_CASE("a borrower's new object is not cached while a strict waiter is awake") {
+  check_keeps_rules(
+      {.max_size = 3, .made = creation::by_borrowers, .no_workers = true, .strict = true},
+      {{acquire},
+       {acquire},
+       {acquire},
+       {acquire},
+       {fill, 1},
+       {release},
+       {reject},
+       {fill},
+       {release},
+       {try_acquire}});
+}
+
 TEST_CASE("an urgent newcomer gets the idle object that an old sleeper is due") {
   check_keeps_rules({.max_size = 1}, {{acquire},
                                       {succeed},

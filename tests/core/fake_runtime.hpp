@@ -334,7 +334,9 @@ class fake_runtime : public world {
 
   void note_break(slot& broken) {
     backend_has_failed_ = true;
-    if (model_of(broken).invalidated) return;
+    // The router also invalidates by itself: a hung lease, or an object of a last resort.
+    const bool by_router = is.endpoints > 0 && broken.is.invalidated;
+    if (model_of(broken).invalidated || by_router) return;
     for (modelled_slot* s : slots) {
       if (s->model.exists && s->origin == broken.origin) s->model.suspect = true;
     }

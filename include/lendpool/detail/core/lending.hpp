@@ -135,9 +135,9 @@ class lending {
   /// Until when hits may go ahead of the sleepers. A return to a cache wakes nobody, so they may do
   /// so only while a woken waiter is on its way for each object. It pays only if loans are short.
   static ticks hits_allowed_until(const subpool& p) noexcept {
+    if (p.waiters.has_strict()) return long_ago;
     if (p.waiters.asleep() == 0) return forever;
-    const bool may_pass = p.waiters.woken() >= p.slots.maybe_free() && !p.waiters.has_strict() &&
-                          p.wakes.loans_are_short();
+    const bool may_pass = p.waiters.woken() >= p.slots.maybe_free() && p.wakes.loans_are_short();
     return may_pass ? wake_policy::overtaken_until(*p.waiters.oldest_asleep()) : long_ago;
   }
 
