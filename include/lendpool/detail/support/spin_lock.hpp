@@ -10,8 +10,8 @@
 namespace lendpool::detail {
 
 /// A lock for sections of a few instructions, with exponential backoff. While a waiter backs off,
-/// the holder keeps the cache lines and can lock many times in a row. docs/performance.md compares
-/// it with `std::mutex`.
+/// the holder keeps the cache lines and can lock many times in a row. With `std::mutex` in its
+/// place, posting from many threads and chaining futures were about a fifth slower.
 class spin_lock {
  public:
   /// The exchange is sequentially consistent, which `wait_until_unlocked` relies on.
