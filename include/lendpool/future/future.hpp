@@ -182,8 +182,8 @@ class future {
 
   void take(future& other) {
     state_ = std::move(other.state_);
-    value_.reset();
-    if (other.value_) value_.emplace(std::move(*other.value_));
+    if (!other.value_) return value_.reset();
+    value_.emplace(std::move(*other.value_));
     other.value_.reset();
   }
   void require_state() const {
