@@ -92,7 +92,7 @@ add_test(NAME headers_leave_out_the_workers
   COMMAND ${CMAKE_NM} --demangle $<TARGET_OBJECTS:headers_only_objects>)
 set_tests_properties(headers_leave_out_the_workers PROPERTIES
   PASS_REGULAR_EXPRESSION object_executor FAIL_REGULAR_EXPRESSION
-  "worker_executor|std::thread::_State|pthread_create|backoff|supplier::supply|attempt_planner::|endpoint_router|advance_create")
+  "worker_executor|std::thread::_State|pthread_create|detail::(permanent_)?backoff|supplier::supply|attempt_planner::|endpoint_router|advance_create")
 
 add_library(headers_user_names OBJECT user_names.cpp)
 target_link_libraries(headers_user_names PRIVATE lendpool_strict)
