@@ -63,7 +63,7 @@ class player : public fake_runtime {
       case act::abandon_batch: return batches_for(what).size();
       case act::add:
         return !runs_jobs && !pool.status().suspended && pool.on_vacancy().may_add(subpools[0]);
-      case act::fill: return fillings.size();
+      case act::fill:
       case act::fail_to_fill: return fillings.size();
       case act::clear_idle: return subpools.size();
       case act::set_min_idle: return open && runs_jobs ? 3 : 0;
