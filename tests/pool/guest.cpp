@@ -134,6 +134,8 @@ TEST_CASE("a hook may destroy another pool, and its own too") {
   CHECK(clock.threads() == 0);
 }
 
+// The manual rules this out on Windows, where a thread_local's destructor cannot join a thread.
+#if !defined(_WIN32)
 TEST_CASE("the last pool may be a thread_local of a worker") {
   struct raises_flag {
     std::atomic<bool>* flag;
@@ -157,6 +159,7 @@ TEST_CASE("the last pool may be a thread_local of a worker") {
   clock.settle();
   CHECK(clock.threads() == 0);
 }
+#endif
 
 TEST_CASE("destroying the future of an acquire does not wait for a post that is under way") {
   const manual_clock clock;
