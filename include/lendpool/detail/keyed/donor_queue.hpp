@@ -48,7 +48,7 @@ class donor_queue {
   void update(const arbiter_view& pool, donor& d, minimum_kind minimum, ticks now) noexcept {
     latest_ = (std::max)(latest_, now);
     const subpool& p = *d.key;
-    const std::size_t count = p.slots.count(slot_state::idle) + p.slots.count(slot_state::cached);
+    const std::size_t count = p.slots.maybe_free();
     const bool gives = may_give(p, count);
     const minimum_kind kept_by = count > p.limits.min_idle ? minimum_kind::none : minimum;
     if (gives && kept_by == d.kept_by && heap_of(kept_by).contains(d)) return;
